@@ -1,0 +1,1 @@
+"""What every Numba kernel shares: compiler options, SIMD lanes and a hash table."""

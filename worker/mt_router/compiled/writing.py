@@ -1,0 +1,45 @@
+"""Writes numbers and byte strings into a buffer from inside a kernel. Each returns the new end."""
+
+import numpy as np
+
+from mt_router.compiled.jit import Array, step
+
+_ZERO, _POINT = map(ord, "0.")
+_TEN = np.uint64(10)
+
+
+@step
+def write_bytes(out: Array, at: int, source: Array) -> int:
+    for index in range(len(source)):
+        out[np.uint64(at + index)] = source[index]
+    return at + len(source)
+
+
+@step
+def write_digits(out: Array, at: int, value: int, width: int) -> int:
+    rest = np.uint64(value)
+    for place in range(width):
+        out[np.uint64(at + width - 1 - place)] = np.uint64(_ZERO) + rest % _TEN
+        rest //= _TEN
+    return at + width
+
+
+@step
+def write_integer(out: Array, at: int, value: int) -> int:
+    width, bound = 1, 10
+    while value >= bound:
+        width, bound = width + 1, bound * 10
+    return write_digits(out, at, value, width)
+
+
+@step
+def write_decimal(out: Array, at: int, units: int, places: int) -> int:
+    """Write `units` / 10 ** `places`, which is not negative."""
+    scale = 10**places
+    at = write_integer(out, at, units // scale)
+    out[at] = _POINT
+    return write_digits(out, at + 1, units % scale, places)
+
+
+def as_array(text: bytes) -> Array:
+    return np.frombuffer(text, np.uint8)

@@ -1,0 +1,1 @@
+"""The settings in router.toml and the environment."""

@@ -1,0 +1,109 @@
+"""The [kafka] section."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, SecretStr, model_validator
+
+from mt_router.config.fields import RelativePath, Section, Topic
+
+
+def _joined(value: Any) -> Any:
+    return ",".join(map(str, value)) if isinstance(value, list) else value
+
+
+def _upper(value: Any) -> Any:
+    return value.upper() if isinstance(value, str) else value
+
+
+class Tls(Section):
+    enabled: bool | None = Field(
+        None, description="On if any file below is set. Alone, trusts the system's CAs."
+    )
+    ca_file: RelativePath | None = Field(
+        None, description="The CA that signed the brokers' certificates, as PEM."
+    )
+    cert_file: RelativePath | None = Field(None, description="The client certificate for mutual TLS, as PEM.")
+    key_file: RelativePath | None = Field(None, description="Its private key, as PEM.")
+    key_password: SecretStr | None = Field(None, description="The key's password.")
+    key_password_file: RelativePath | None = Field(None, description="A file that holds the key's password.")
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.ca_file or self.cert_file) if self.enabled is None else self.enabled
+
+    @model_validator(mode="after")
+    def _key_has_certificate(self) -> Self:
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file; set both for mutual TLS")
+        return self
+
+
+Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
+
+
+class Sasl(Section):
+    mechanism: Annotated[Mechanism, BeforeValidator(_upper)] = Field(
+        description="`PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512` or `OAUTHBEARER`."
+    )
+    username: str | None = Field(None, description="For PLAIN and SCRAM.")
+    password: SecretStr | None = Field(None, description="For PLAIN and SCRAM. Set it from the environment.")
+    password_file: RelativePath | None = Field(None, description="A file that holds the password.")
+    token: SecretStr | None = Field(None, description="For OAUTHBEARER. Set it from the environment.")
+    token_file: RelativePath | None = Field(
+        None, description="A file that holds the token; read at each login."
+    )
+    allow_plaintext: bool = Field(
+        False, description="Let PLAIN and OAUTHBEARER send their secret without TLS."
+    )
+
+    @model_validator(mode="after")
+    def _has_credentials(self) -> Self:
+        if self.mechanism == "OAUTHBEARER":
+            if bool(self.token) == bool(self.token_file):
+                raise ValueError("OAUTHBEARER needs one of token and token_file")
+        elif not self.username or bool(self.password) == bool(self.password_file):
+            raise ValueError(f"{self.mechanism} needs username, and one of password and password_file")
+        return self
+
+
+class Kafka(Section):
+    bootstrap_servers: Annotated[str, BeforeValidator(_joined)] = Field(
+        "localhost:9092",
+        pattern=r"^\s*[^\s,/]+(\s*,\s*[^\s,/]+)*\s*$",
+        description="`host:port`, comma-separated.",
+    )
+    input_topic: Topic = Field("mt.documents", description="Where documents arrive.")
+    dead_letter_topic: Topic = Field("mt.dead-letters", description="Where rejected records go.")
+    group_id: str = Field(
+        "mt-router", min_length=1, description="The consumer group; prefixes transactional ids."
+    )
+    delivery: Literal["exactly_once", "at_least_once"] = Field(
+        "exactly_once", description="`at_least_once` is for brokers without transactions."
+    )
+    batch_size: int = Field(2000, ge=1, description="The most records in one transaction.")
+    session_timeout_s: float = Field(10, gt=0, description="How long a dead worker keeps its partitions.")
+    transaction_timeout_s: float = Field(
+        10, gt=0, description="How long its open transaction blocks readers."
+    )
+    max_poll_interval_s: float = Field(
+        120, gt=0, description="The longest a batch may take before it is redone."
+    )
+    partitions: int = Field(6, ge=1, description="For topics that `topics` creates.")
+    replication_factor: int | None = Field(
+        None, ge=1, description="Likewise. By default 3, or every broker if fewer."
+    )
+    max_input_bytes: int = Field(
+        2 << 20, ge=1024, description="Likewise: the input topic's `max.message.bytes`."
+    )
+    tls: Tls = Tls()
+    sasl: Sasl | None = None
+
+    @model_validator(mode="after")
+    def _secrets_stay_secret(self) -> Self:
+        readable = self.sasl and not self.sasl.allow_plaintext and not self.sasl.mechanism.startswith("SCRAM")
+        if readable and not self.tls.is_on:
+            raise ValueError(
+                "this SASL mechanism would send its secret unencrypted; "
+                "set tls.enabled = true, or sasl.allow_plaintext = true on a trusted network"
+            )
+        return self

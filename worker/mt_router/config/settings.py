@@ -1,0 +1,136 @@
+"""Every setting, with the description that the manual prints."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PrivateAttr, model_validator
+
+from mt_router.config.fields import DomainName, Language, Name, OneOrMore, RelativePath, Section, Topic
+from mt_router.config.kafka import Kafka
+
+Rule = Literal["calibrated", "likelihood", "js", "weight"]
+Languages = Annotated[list[Language], Field(min_length=1), OneOrMore]
+MOST_DOMAINS = 200
+
+
+class Domain(Section):
+    corpora: dict[Language, Annotated[list[str], Field(min_length=1), OneOrMore]] = Field(
+        min_length=1, description="Language -> files, folders or globs."
+    )
+
+
+class Engine(Section):
+    topic: Topic = Field(description="Where its decisions go.")
+    domains: Annotated[list[DomainName], OneOrMore] = Field([], description="The domains it is trained for.")
+    fallback: bool = Field(False, description="Takes what no specialist should.")
+    source_langs: Languages | None = Field(None, description="BCP 47 ranges; absent means any.")
+    target_langs: Languages | None = Field(None, description="Likewise.")
+    tenants: Annotated[list[str], OneOrMore] | None = Field(
+        None, description="Only these tenants' documents may reach it; absent means any."
+    )
+    consumer_group: str | None = Field(None, description="The engine's own group, whose backlog is watched.")
+    when_stalled: Literal["wait", "divert"] = Field("wait", description="`wait` or `divert`.")
+    stall_backlog: int = Field(10_000, ge=1, description="It is stalled from this backlog on.")
+    resume_backlog: int | None = Field(
+        None, ge=0, description="And until this one. By default a tenth of that."
+    )
+    drained: bool = Field(False, description="Divert its documents now, whatever its backlog.")
+
+    @model_validator(mode="after")
+    def _can_be_watched(self) -> Self:
+        if self.when_stalled == "divert" and not self.consumer_group:
+            raise ValueError("when_stalled = 'divert' needs consumer_group, to see the engine's backlog")
+        if self.resume_backlog is not None and self.resume_backlog >= self.stall_backlog:
+            raise ValueError("set resume_backlog below stall_backlog")
+        return self
+
+
+class Profiles(Section):
+    order: int = Field(3, ge=2, le=6, description="The order of the n-gram models, 2 to 6.")
+    drop_punctuation: bool = Field(False, description="Leave punctuation out of JS.")
+    drop_stop_words: bool = Field(False, description="Leave stop words out of JS.")
+    split_clitics: bool = Field(True, description="Split Arabic clitics from their words.")
+    po_source_lang: Language = Field("en", description="The language of `msgid` in PO files.")
+
+
+class Routing(Section):
+    rule: Rule = Field("calibrated", description="`calibrated`, `likelihood`, `js` or `weight`.")
+    min_confidence: float = Field(
+        0.6, ge=0, le=1, description="An engine less probable than this is `ambiguous`."
+    )
+    min_words: int = Field(3, ge=1, description="Text with fewer words is `too_short`.")
+    unknown_rate: float = Field(
+        0.025, ge=0, le=0.5, description="The share of held-out in-domain text that may be `unknown_domain`."
+    )
+    split: bool = Field(False, description="Send each run of a mixed document to its own engine.")
+
+
+class Limits(Section):
+    max_bytes: int = Field(8 << 20, ge=1, description="The size of a document, as JSON.")
+    max_sentences: int = Field(500_000, ge=1, description="Its sentences or segments.")
+    max_nesting: int = Field(64, ge=1, le=250, description="The depth of its JSON.")
+
+
+class Http(Section):
+    host: str = Field("127.0.0.1", description="The image and the chart set `0.0.0.0`.")
+    port: int = Field(
+        9464, ge=0, le=65535, description="For /metrics, /healthz and /readyz; 0 picks a free one."
+    )
+
+
+class Watch(Section):
+    interval_s: float = Field(2, gt=0, description="How often files, lag and engine backlogs are checked.")
+
+
+class Settings(Section):
+    bundle: RelativePath = Field(Path("bundle"), validate_default=True, description="The bundle's folder.")
+    domains: dict[DomainName, Domain] = Field({}, max_length=MOST_DOMAINS)
+    engines: dict[Name, Engine] = {}
+    quality: dict[Name, dict[DomainName, float]] = Field(
+        {}, description="Engine -> domain -> BLEU or the like."
+    )
+    profiles: Profiles = Profiles()
+    routing: Routing = Routing()
+    limits: Limits = Limits()
+    kafka: Kafka = Kafka()
+    http: Http = Http()
+    watch: Watch = Watch()
+    _folder: Path = PrivateAttr(Path())
+
+    @property
+    def folder(self) -> Path:
+        """What the corpora's paths are relative to."""
+        return self._folder
+
+    def model_post_init(self, context: dict[str, Path] | None) -> None:
+        self._folder = (context or {}).get("folder", Path())
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        own_topics = {self.kafka.input_topic, self.kafka.dead_letter_topic}
+        if len(own_topics) < 2:
+            raise ValueError("kafka.dead_letter_topic: choose another topic than input_topic")
+        if len({name.lower() for name in self.domains}) < len(self.domains):
+            raise ValueError("domains: two names differ only in letter case; rename one")
+        for name, engine in self.engines.items():
+            if engine.topic in own_topics:
+                raise ValueError(
+                    f"engines.{name}.topic: choose another topic than the input and dead letters"
+                )
+            for domain in engine.domains:
+                if self.domains and domain not in self.domains:
+                    known = ", ".join(self.domains)
+                    raise ValueError(
+                        f"engines.{name}.domains: there is no domain '{domain}'; use one of {known}"
+                    )
+        for name, row in self.quality.items():
+            if name not in self.engines:
+                raise ValueError(
+                    f"quality.{name}: there is no such engine; use one of {', '.join(self.engines)}"
+                )
+            missing = {domain for other in self.quality.values() for domain in other} - set(row)
+            if missing:
+                raise ValueError(f"quality.{name}: add a figure for {', '.join(sorted(missing))}")
+            if self.domains and (unknown := set(row) - set(self.domains)):
+                raise ValueError(f"quality.{name}: there is no domain '{min(unknown)}'; remove or rename it")
+        return self
