@@ -1,0 +1,1 @@
+"""Cleaning, sentence splitting and tokenising: one path for building and serving."""

@@ -1,0 +1,93 @@
+"""What each code point means to the sentence splitter and the tokeniser, as one look-up table."""
+
+import unicodedata
+from functools import cache
+
+import numpy as np
+import regex
+
+from mt_router.compiled.jit import Array
+
+# An entry holds the folded code point in its low bits, then a kind, then flags.
+FOLDED = (1 << 21) - 1
+KIND_SHIFT, KIND_MASK = 21, 7
+LETTER, DIGIT, UNSPACED, SYMBOL, SPACE, INVISIBLE = range(6)
+UPPER, LOWER, TERMINAL, WIDE_TERMINAL, CLOSER, LINE_END, NEEDS_NFKC = (1 << bit for bit in range(24, 31))
+
+# Unicode noncharacters stand in for markup, so that masking moves no offset.
+OPENING_TAG, FILLER, PLACEHOLDER = "\ufdd0", "\ufdd1", "\ufdd2"
+PARAGRAPH = "\u2029"
+
+_FORMAT = r"\p{Cf}\p{Default_Ignorable_Code_Point}\ufdd0\ufdd1"
+_ARABIC_DECORATION = r"\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed"
+_SPACE = r"[\p{Z}\p{Cc}\p{Cs}\ufdd2]"
+_UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{M}\p{Nl}]]"
+_SPELLING_VARIANTS = dict(zip("İςأإآٱىة٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "iσاااايه01234567890123456789", strict=True))
+_CASED_PLANES = 0x20000
+
+_format_characters = regex.compile(f"[{_FORMAT}]+")
+_decoration = regex.compile(f"[{_ARABIC_DECORATION}]+")
+_blanks = regex.compile(f"{_SPACE}+")
+# CPython sorts a run of marks in quadratic time. Unicode's stream-safe format allows 30.
+_endless_marks = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
+
+
+def code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def text_of(points: Array) -> str:
+    return points.tobytes().decode("utf-32-le", "surrogatepass")
+
+
+def compose(text: str) -> str:
+    """NFKC, for the few sentences that the table cannot fold one code point at a time."""
+    return unicodedata.normalize("NFKC", _endless_marks.sub(r"\1", _format_characters.sub("", text)))
+
+
+def plain(text: str) -> str:
+    """Masked text as a reader sees it, in its own letter case."""
+    return _blanks.sub(" ", _decoration.sub("", compose(text)))
+
+
+@cache
+def character_table() -> Array:
+    points = np.arange(0x110000, dtype=np.uint32)
+    everything = text_of(points[:0x40000])
+    kinds = np.full(len(points), SYMBOL, np.uint32)
+    flags = np.zeros(len(points), np.uint32)
+
+    def matching(characters: str) -> Array:
+        found = np.zeros(len(points), bool)
+        for run in regex.finditer(f"(?V1){characters}+", everything):
+            found[run.start() : run.end()] = True
+        return found
+
+    kinds[matching(r"[\p{L}\p{M}_]")] = LETTER
+    kinds[matching(r"\p{N}")] = DIGIT
+    kinds[matching(_UNSPACED)] = UNSPACED
+    kinds[matching(_SPACE)] = SPACE
+    kinds[matching(f"[{_FORMAT}{_ARABIC_DECORATION}]")] = INVISIBLE
+    kinds[0xE0000:0xE1000] = INVISIBLE
+
+    folded, compatible = points.copy(), points.copy()
+    expands = np.zeros(len(points), bool)
+    for point in (*range(_CASED_PLANES), *range(0x2F800, 0x2FA20)):
+        plain = unicodedata.normalize("NFKC", everything[point])
+        if len(plain) > 1:
+            expands[point] = True
+        elif (simple := _SPELLING_VARIANTS.get(plain) or plain.lower()) != everything[point]:
+            compatible[point], folded[point] = ord(plain), ord(simple)
+
+    composes = matching(rf"[[\p{{M}}\u1161-\u11ff]--[{_FORMAT}\u064b-\u0652]]")
+    flags[expands | composes[compatible]] |= NEEDS_NFKC
+    for flag, characters in (
+        (UPPER, r"[\p{Lu}\p{Lt}]"),
+        (LOWER, r"\p{Ll}"),
+        (TERMINAL, r"[\p{Sentence_Terminal}…]"),
+        (WIDE_TERMINAL, "[。！？｡]"),
+        (CLOSER, r"""[\p{Pe}\p{Pf}\p{Pi}"']"""),
+        (LINE_END, r"[\n\r\x0b\x0c\x85\u2028\u2029]"),
+    ):
+        flags[matching(characters)] |= flag
+    return folded | (kinds[compatible] << KIND_SHIFT) | flags

@@ -1,0 +1,211 @@
+"""Cuts texts into sentences that tile them, in one pass over their code points.
+
+A break can fall only in a gap: a run of spaces, invisible characters and masked tags. Every look
+around a gap is bounded by a word or a line, so time is linear.
+"""
+
+import numpy as np
+
+from mt_router.compiled.jit import Array, kernel, step
+from mt_router.compiled.table import HASH_SEED, extend_hash, find
+from mt_router.text import characters as ch
+from mt_router.text.abbreviations import ALWAYS, BEFORE_NUMBER, BEFORE_ORDINAL, MONTH, abbreviation_table
+
+_DOT, _QUOTE, _CR, _LF, _DASH, _STAR, _BULLET, _ELLIPSIS = map(ord, '."\r\n-*•…')
+_CLOSING_GUILLEMET, _OPENING_QUOTE, _OPENING_SINGLE = map(ord, "»“‘")
+_OPENING_TAG, _PLACEHOLDER, _PARAGRAPH = map(ord, (ch.OPENING_TAG, ch.PLACEHOLDER, ch.PARAGRAPH))
+_LONGEST_WORD = 48
+
+
+@step
+def _kind(table: Array, point: int) -> int:
+    return (table[point] >> ch.KIND_SHIFT) & ch.KIND_MASK  # type: ignore[no-any-return]
+
+
+@step
+def _in_gap(table: Array, point: int) -> bool:
+    return _kind(table, point) >= ch.SPACE and point != _PLACEHOLDER
+
+
+@kernel
+def _word_start(text: Array, table: Array, end: int) -> int:
+    start = end
+    while start > 0 and end - start < _LONGEST_WORD:
+        if ch.DIGIT < _kind(table, text[start - 1]) < ch.INVISIBLE:
+            break
+        start -= 1
+    return start
+
+
+@kernel
+def _read_word(text: Array, table: Array, roles: Array, start: int) -> tuple[int, int, int]:
+    """The roles of the word at `start`, and how many letters and digits it has."""
+    state, letters, digits = HASH_SEED, 0, 0
+    for position in range(start, min(len(text), start + _LONGEST_WORD)):
+        kind = _kind(table, text[position])
+        if kind <= ch.DIGIT:
+            state = extend_hash(state, table[text[position]] & ch.FOLDED)
+            letters += kind == ch.LETTER
+            digits += kind == ch.DIGIT
+        elif kind != ch.INVISIBLE:
+            break
+    return max(find(roles, state), 0), letters, digits
+
+
+@kernel
+def _is_abbreviation(text: Array, table: Array, roles: Array, dot: int, following: int) -> bool:
+    start = _word_start(text, table, dot)
+    role, letters, digits = _read_word(text, table, roles, start)
+    before_number = _kind(table, text[following]) == ch.DIGIT
+    if role & ALWAYS or (role & BEFORE_NUMBER and before_number):
+        return True
+    if letters == 0 and 0 < digits <= 3 and start > 0 and _in_gap(table, text[start - 1]):
+        previous = _read_word(text, table, roles, _word_start(text, table, start - 1))[0]
+        if previous & BEFORE_ORDINAL:
+            return True
+    if letters == 0 and 0 < digits <= 2:
+        return _read_word(text, table, roles, following)[0] & MONTH != 0
+    if letters != 1 or digits != 0:
+        return False
+    # One letter is an initial, unless it is a unit (`3.5 m.`, `25 °C.`, `km/h.`) or a clitic (`it's.`).
+    if start == 0 or text[start - 1] == _DOT:
+        return True
+    if _kind(table, text[start - 1]) == ch.SYMBOL:
+        return start == 1 or _in_gap(table, text[start - 2])
+    after_number = start > 1 and _kind(table, text[start - 2]) == ch.DIGIT
+    return not after_number
+
+
+@kernel
+def _ends_line_on_purpose(text: Array, table: Array, line_length: int, following: int) -> bool:
+    """A list item follows, or the next word would easily have fitted on this line."""
+    first = text[following]
+    if first == _BULLET:
+        return True
+    if first in (_DASH, _STAR):
+        return following + 1 < len(text) and _in_gap(table, text[following + 1])
+    if table[first] & ch.LOWER:
+        return False
+    next_line, next_word, position = 0, 0, following
+    while position < len(text) and not table[text[position]] & ch.LINE_END:
+        kind = _kind(table, text[position])
+        if kind == ch.SPACE and next_word == 0:
+            next_word = next_line
+        next_line += kind != ch.INVISIBLE
+        position += 1
+    return next_word > 0 and 2 * (line_length + next_word) < next_line
+
+
+@step
+def _read_gap(text: Array, table: Array, start: int) -> tuple[int, int, int, int]:
+    """A gap's end, the place to cut it (before any opening tag), and its spaces and line ends."""
+    end, cut, spaces, line_ends = start, -1, 0, 0
+    while end < len(text) and _in_gap(table, text[end]):
+        point = text[end]
+        if point == _OPENING_TAG and cut < 0:
+            cut = end
+        spaces += _kind(table, point) == ch.SPACE
+        if table[point] & ch.LINE_END and not (point == _LF and end > 0 and text[end - 1] == _CR):
+            line_ends += 2 if point == _PARAGRAPH else 1
+        end += 1
+    return end, end if cut < 0 else cut, spaces, line_ends
+
+
+@kernel
+def _terminal_breaks(text: Array, table: Array, roles: Array, mark: int, following: int, gap: int) -> bool:
+    """Whether the sentence ends at `mark`. `gap` is 0 for no space, 1 for a space, 2 for a line end."""
+    point, after = text[mark], text[following]
+    if table[after] & ch.TERMINAL:
+        return False
+    if table[point] & ch.WIDE_TERMINAL:
+        return True
+    if gap == 0:
+        return point != _DOT and point != _ELLIPSIS and _kind(table, after) == ch.UNSPACED
+    if after == _CLOSING_GUILLEMET and (following + 1 == len(text) or _in_gap(table, text[following + 1])):
+        return False
+    if gap == 1 and table[after] & ch.LOWER:
+        return False
+    return point != _DOT or not _is_abbreviation(text, table, roles, mark, following)
+
+
+@step
+def _closes(table: Array, point: int, mark: int, inside_quotes: bool) -> bool:
+    """Whether `point` still belongs to the sentence that `mark` ends."""
+    if not table[point] & ch.CLOSER:
+        return False
+    if not table[mark] & ch.WIDE_TERMINAL:
+        return True
+    # No space tells an opening quote from a closing one here.
+    return inside_quotes if point == _QUOTE else point != _OPENING_QUOTE and point != _OPENING_SINGLE
+
+
+@kernel
+def _split_text(text: Array, table: Array, roles: Array, base: int, starts: Array, count: int) -> int:
+    """Append to `starts` where each sentence after the first begins; return the new count."""
+    position, mark, line_start, hidden = 0, -1, 0, 0
+    has_words, inside_quotes = False, False
+    while position < len(text):
+        gap_start = position
+        position, cut, spaces, line_ends = _read_gap(text, table, position)
+        if position == len(text):
+            break
+        point = text[position]
+        hidden += position - gap_start - spaces
+        closes = mark >= 0 and _closes(table, point, text[mark], inside_quotes)
+        breaks = False
+        if has_words and (line_ends or mark >= 0):
+            if line_ends > 1:
+                breaks = True
+            elif mark < 0:
+                breaks = _ends_line_on_purpose(text, table, gap_start - line_start - hidden, position)
+            elif spaces or not closes:
+                breaks = _terminal_breaks(text, table, roles, mark, position, min(spaces, 1) + line_ends)
+        if breaks:
+            starts[count] = base + cut
+            count += 1
+            has_words = False
+        if line_ends:
+            line_start, hidden = position, 0
+        if table[point] & ch.TERMINAL:
+            mark = position
+        elif breaks or not closes:
+            mark = -1
+        inside_quotes ^= point == _QUOTE
+        kind = _kind(table, point)
+        has_words |= kind in (ch.LETTER, ch.UNSPACED)
+        position += 1
+        if kind == ch.LETTER:  # Most text is letters and plain spaces, where nothing can happen.
+            while position + 1 < len(text) and (
+                (_kind(table, text[position + 1]) == ch.LETTER)
+                & ((_kind(table, text[position]) == ch.LETTER) | (text[position] == 32))
+            ):
+                position += 2
+    return count
+
+
+@kernel
+def _split_spans(
+    points: Array, spans: Array, splittable: Array, table: Array, roles: Array, starts: Array, firsts: Array
+) -> None:
+    count = 0
+    for span in range(len(splittable)):
+        start, end = spans[span], spans[span + 1]
+        firsts[span] = count
+        if end > start or not splittable[span]:
+            starts[count] = start
+            count += 1
+        if splittable[span]:
+            count = _split_text(points[start:end], table, roles, start, starts, count)
+    firsts[len(splittable)] = count
+    starts[count] = len(points)
+
+
+def split_spans(points: Array, spans: Array, splittable: Array) -> tuple[Array, Array]:
+    """The offsets of the sentences in `points`, and of each span's first sentence among them.
+
+    A span that is not splittable is one sentence, even when empty.
+    """
+    starts = np.empty(len(points) // 2 + len(spans) + 1, np.int64)
+    firsts = np.empty(len(spans), np.int64)
+    _split_spans(points, spans, splittable, ch.character_table(), abbreviation_table(), starts, firsts)
+    return starts[: firsts[-1] + 1], firsts

@@ -1,0 +1,170 @@
+"""The tokeniser: lower-case words, one token for each symbol or unspaced letter, Arabic clitics apart."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mt_router.compiled.jit import Array, kernel, offsets_of, step
+from mt_router.compiled.table import HASH_SEED, extend_hash
+from mt_router.text import arabic
+from mt_router.text import characters as ch
+from mt_router.text.markup import mask
+
+# Bundles record this. Change it whenever any text would give other tokens.
+SIGNATURE = "nfkc-lower-clitics/1"
+WORD, NUMBER, PUNCTUATION = range(3)
+_PLUS, _ALEF, _LAM = map(ord, "+ال")
+
+
+class Tokens(NamedTuple):
+    letters: Array  # every token's folded code points, end to end
+    letter_offsets: Array  # token -> letters
+    hashes: Array
+    kinds: Array
+    sentence_offsets: Array  # sentence -> tokens
+
+    def spell(self, chosen: Array | None = None) -> list[str]:
+        text, offsets = ch.text_of(self.letters), self.letter_offsets
+        starts, ends = (
+            (offsets[:-1], offsets[1:]) if chosen is None else (offsets[chosen], offsets[chosen + 1])
+        )
+        return [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+    def sentences(self) -> list[list[str]]:
+        words, offsets = self.spell(), self.sentence_offsets.tolist()
+        return [words[offsets[index] : offsets[index + 1]] for index in range(len(offsets) - 1)]
+
+
+@step
+def _close_token(out: Tokens, count: int, end: int, state: int, kind: int) -> int:
+    out.letter_offsets[count + 1] = end
+    out.hashes[count] = state
+    out.kinds[count] = kind
+    return count + 1
+
+
+@kernel
+def _copy_token(out: Tokens, count: int, source: int, length: int, before: bool, after: bool) -> int:
+    """Write a token from letters further on in the buffer, with the `+` that marks a clitic."""
+    start = out.letter_offsets[count]
+    end, state = start + before + length + after, HASH_SEED
+    for position in range(start, end):
+        is_plus = (before and position == start) or (after and position == end - 1)
+        out.letters[position] = _PLUS if is_plus else out.letters[source + position - start - before]
+        state = extend_hash(state, out.letters[position])
+    return _close_token(out, count, end, state, WORD)
+
+
+@kernel
+def _close_arabic_word(out: Tokens, count: int, end: int) -> int:
+    start = out.letter_offsets[count]
+    conjunction, preposition, article, pronoun = arabic.find_clitics(out.letters[start:end])
+    room = 4  # for up to three marks and the article's lost alef
+    for position in range(end - 1, start - 1, -1):
+        out.letters[position + room] = out.letters[position]
+    source, end = start + room, end + room
+    for length in (conjunction, preposition):
+        if length:
+            count = _copy_token(out, count, source, length, False, True)
+            source += length
+    if article:
+        source += article
+        out.letters[source - 2], out.letters[source - 1] = _ALEF, _LAM
+        count = _copy_token(out, count, source - 2, 2, False, True)
+    count = _copy_token(out, count, source, end - pronoun - source, False, False)
+    return _copy_token(out, count, end - pronoun, pronoun, True, False) if pronoun else count
+
+
+@step
+def _tokenise_sentence(text: Array, table: Array, split_clitics: bool, out: Tokens, count: int) -> int:
+    position, end = 0, out.letter_offsets[count]
+    while position < len(text):
+        entry = table[text[position]]
+        kind = (entry >> ch.KIND_SHIFT) & ch.KIND_MASK
+        position += 1
+        if kind >= ch.SPACE:
+            continue
+        first = entry & ch.FOLDED
+        out.letters[end] = first
+        end += 1
+        state = extend_hash(HASH_SEED, first)
+        if kind > ch.DIGIT:
+            count = _close_token(out, count, end, state, WORD if kind == ch.UNSPACED else PUNCTUATION)
+            continue
+        only_digits = kind
+        while position < len(text):
+            entry = table[text[position]]
+            kind = (entry >> ch.KIND_SHIFT) & ch.KIND_MASK
+            if kind <= ch.DIGIT:
+                out.letters[end] = entry & ch.FOLDED
+                end += 1
+                state = extend_hash(state, entry & ch.FOLDED)
+                only_digits &= kind
+            elif kind != ch.INVISIBLE:
+                position += kind == ch.SPACE
+                break
+            position += 1
+        if split_clitics and arabic.FIRST_LETTER <= first <= arabic.LAST_LETTER:
+            count = _close_arabic_word(out, count, end)
+            end = out.letter_offsets[count]
+        else:
+            count = _close_token(out, count, end, state, NUMBER if only_digits else WORD)
+    return count
+
+
+@kernel
+def _tokenise_all(
+    points: Array, starts: Array, ends: Array, table: Array, clitics: bool, out: Tokens
+) -> None:
+    count = out.letter_offsets[0] = out.sentence_offsets[0] = 0
+    for sentence in range(len(starts)):
+        count = _tokenise_sentence(points[starts[sentence] : ends[sentence]], table, clitics, out, count)
+        out.sentence_offsets[sentence + 1] = count
+
+
+@kernel
+def _flag_uncomposed(points: Array, offsets: Array, table: Array, flagged: Array) -> None:
+    for sentence in range(len(flagged)):
+        text, seen, highest = points[offsets[sentence] : offsets[sentence + 1]], 0, np.uint32(0)
+        for position in range(len(text)):
+            highest = max(highest, text[position])
+        if highest > 127:
+            for position in range(len(text)):
+                seen |= table[text[position]]
+        flagged[sentence] = seen & ch.NEEDS_NFKC != 0
+
+
+def tokenise_points(points: Array, offsets: Array, split_clitics: bool = True) -> Tokens:
+    """Tokenise the masked sentences that `offsets` marks in `points`."""
+    table = ch.character_table()
+    starts, ends = offsets[:-1], offsets[1:]
+    flagged = np.empty(len(starts), bool)
+    _flag_uncomposed(points, offsets, table, flagged)
+    if flagged.any():
+        spans = zip(starts[flagged].tolist(), ends[flagged].tolist(), strict=True)
+        composed = [ch.compose(ch.text_of(points[start:end])) for start, end in spans]
+        moved = len(points) + offsets_of([len(sentence) for sentence in composed])
+        starts, ends = starts.copy(), ends.copy()
+        starts[flagged], ends[flagged] = moved[:-1], moved[1:]
+        points = np.concatenate([points, ch.code_points("".join(composed))])
+        points.flags.writeable = False  # Numba would compile a second kernel for a writable array.
+    most = int((ends - starts).sum())
+    out = Tokens(
+        np.empty(2 * most + 8, np.uint32),
+        np.empty(most + 1, np.int64),
+        np.empty(most, np.int64),
+        np.empty(most, np.uint8),
+        np.empty(len(offsets), np.int64),
+    )
+    _tokenise_all(points, starts, ends, table, split_clitics, out)
+    count = out.sentence_offsets[-1]
+    letters = out.letters[: out.letter_offsets[count]]
+    return Tokens(
+        letters, out.letter_offsets[: count + 1], out.hashes[:count], out.kinds[:count], out.sentence_offsets
+    )
+
+
+def tokenise(sentences: Sequence[str], is_html: bool = False, split_clitics: bool = True) -> Tokens:
+    points = ch.code_points("".join([mask(sentence, is_html) for sentence in sentences]))
+    return tokenise_points(points, offsets_of([len(sentence) for sentence in sentences]), split_clitics)
