@@ -1,0 +1,64 @@
+"""Opens corpus files, gzipped or not, and names the place where reading fails."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from mt_router.errors import CorpusError
+
+LONGEST_LINE = 8 << 20
+_MARKS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32"), (codecs.BOM_UTF8, "utf-8-sig"))
+_MARKS_16 = ((codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def plain_name(path: Path) -> Path:
+    """The path without `.gz`."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with open(path, "rb") if plain_name(path) == path else gzip.open(path, "rb") as file:
+            try:
+                yield cast(IO[bytes], file)
+            except (EOFError, zlib.error, gzip.BadGzipFile):
+                place = f"{path}, after {file.tell()} bytes"
+                raise CorpusError(
+                    f"{place}: the gzip data is truncated or damaged; copy the file again"
+                ) from None
+    except OSError as error:
+        raise CorpusError(f"{path}: {error.strerror or error}") from None
+
+
+def marked_encoding(start: bytes) -> str | None:
+    return next((encoding for mark, encoding in (*_MARKS, *_MARKS_16) if start.startswith(mark)), None)
+
+
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    """Lines with `\\n` for their ends. A byte-order mark overrides `encoding`."""
+    with open_bytes(path) as file:
+        encoding = marked_encoding(cast(io.BufferedReader, file).peek(4)) or encoding
+        text, number = io.TextIOWrapper(file, encoding, "surrogateescape"), 0
+        try:
+            while line := text.readline(LONGEST_LINE + 1):
+                number += 1
+                if len(line) > LONGEST_LINE:
+                    raise CorpusError(
+                        f"{path}, line {number}: longer than the limit of {LONGEST_LINE} characters"
+                    )
+                if (not line.isascii() and _UNDECODED.search(line)) or 3 * line.count("\0") > len(line) > 1:
+                    raise UnicodeError
+                yield line.removeprefix("\ufeff")  # Joined files have marks in the middle.
+        except UnicodeError:
+            name = encoding.removesuffix("-sig").upper()
+            raise CorpusError(
+                f"{path}, line {max(number, 1)}: not {name} text; save the file as UTF-8"
+            ) from None
