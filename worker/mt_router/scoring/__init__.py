@@ -1,0 +1,1 @@
+"""Divergence, n-gram models and mixture weights: arrays in, arrays out."""

@@ -1,0 +1,64 @@
+"""Sums the linear model's weights over each sentence, and counts its kinds of words."""
+
+import numpy as np
+
+from mt_router.compiled.jit import Array, kernel
+from mt_router.compiled.simd import LANES, load, prefetch, store
+from mt_router.scoring.ngrams import UNKNOWN, Sentences
+from mt_router.scoring.spelling import character_grams
+from mt_router.text.tokens import WORD, Tokens
+
+WORDS, KNOWN, COMMON, STOPS = range(4)
+_LOOK_AHEAD = 16
+
+
+@kernel
+def _add_rows(table: Array, rows: Array, offsets: Array, owners: Array, out: Array) -> None:
+    """Add each run of `rows` to its owner's sums. A negative row counts as row 0."""
+    width = table.shape[1]
+    for run in range(len(owners)):
+        for lane in range(0, width, LANES):
+            sums = load(out, owners[run] * width + lane)
+            for index in range(offsets[run], offsets[run + 1]):
+                prefetch(table, max(rows[min(index + _LOOK_AHEAD, len(rows) - 1)], 0) * width + lane)
+                sums += load(table, max(rows[index], 0) * width + lane)
+            store(out, owners[run] * width + lane, sums)
+
+
+def sum_evidence(
+    terms: Array, grams: Array, tokens: Tokens, ids: Array, marked: Sentences, rows: Array
+) -> Array:
+    """`[sentence, lane]`. A known word's character n-grams are already in its term; the rest are hashed here."""
+    sentences = np.arange(len(marked.offsets) - 1)
+    out = np.zeros((len(sentences), terms.shape[1]), np.float32)
+    for level in (0, 1):
+        _add_rows(terms, rows[level], marked.offsets, sentences, out)
+    unknown = np.flatnonzero(ids < 0)
+    starts, ends = tokens.letter_offsets[unknown], tokens.letter_offsets[unknown + 1]
+    buckets, offsets = character_grams(tokens.letters, starts, ends, len(grams))
+    _add_rows(grams, buckets, offsets, np.searchsorted(tokens.sentence_offsets, unknown, "right") - 1, out)
+    return out
+
+
+@kernel
+def _count_words(ids: Array, kinds: Array, offsets: Array, familiarity: Array, out: Array) -> None:
+    for sentence in range(len(out)):
+        words = known = common = stops = 0
+        for token in range(offsets[sentence], offsets[sentence + 1]):
+            is_word, level = kinds[token] == WORD, familiarity[max(ids[token], UNKNOWN)]
+            words += is_word
+            known += is_word & (level >= KNOWN)
+            common += is_word & (level >= COMMON)
+            stops += level == STOPS
+        out[sentence, WORDS], out[sentence, KNOWN], out[sentence, COMMON] = words, known, common
+        out[sentence, STOPS] = max(stops, 1)
+
+
+def count_words(tokens: Tokens, ids: Array, familiarity: Array) -> Array:
+    """`[sentence, WORDS | KNOWN | COMMON | STOPS]`. `familiarity` gives each word id one of the four.
+
+    Full stops and their like measure sentence length however the text was segmented.
+    """
+    out = np.empty((len(tokens.sentence_offsets) - 1, 4), np.int64)
+    _count_words(ids, tokens.kinds, tokens.sentence_offsets, familiarity, out)
+    return out
