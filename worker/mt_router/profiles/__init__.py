@@ -1,0 +1,1 @@
+"""Building, calibrating, storing and loading a bundle; clustering."""

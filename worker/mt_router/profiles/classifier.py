@@ -1,0 +1,81 @@
+"""The discriminative model: a linear SVM on words, word pairs and the character n-grams of words.
+
+Its features add up term by term, so a known word's character n-grams fold into one row here, and
+routing adds two rows a token.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from mt_router.compiled.jit import Array, kernel, ragged_sum, ragged_take
+from mt_router.compiled.simd import padded
+from mt_router.profiles.corpus import Corpus
+from mt_router.scoring import svm
+from mt_router.scoring.ngrams import MARKERS, UNKNOWN, NgramIndex
+from mt_router.scoring.spelling import character_grams
+
+_GRAM_WEIGHT = 0.7  # A word has many character n-grams; this keeps them from drowning it.
+_MOST_BUCKETS = 1 << 18
+_MOST_SENTENCES = 200_000  # More add little, and the n-gram models still see them all.
+
+
+@kernel
+def _sentence_frequencies(examples: svm.Examples, last_seen: Array, out: Array) -> None:
+    for sentence in range(len(examples.scales)):
+        for term in examples.terms[examples.term_offsets[sentence] : examples.term_offsets[sentence + 1]]:
+            for feature in examples.features[
+                examples.feature_offsets[term] : examples.feature_offsets[term + 1]
+            ]:
+                out[feature] += last_seen[feature] != sentence
+                last_seen[feature] = sentence
+
+
+def _term_features(corpus: Corpus, terms: int, buckets: int) -> sparse.csr_matrix:
+    """`[term, feature]`: each term itself, then its character n-gram buckets."""
+    offsets = corpus.vocabulary.letter_offsets[len(MARKERS) :]
+    grams, gram_offsets = character_grams(corpus.vocabulary.letters, offsets[:-1], offsets[1:], buckets)
+    pointers = np.pad(gram_offsets, (len(MARKERS), terms - len(corpus.words)), "edge")
+    spelling = sparse.csr_matrix((np.ones(len(grams), np.float32), grams, pointers), (terms, buckets))
+    return sparse.hstack([sparse.identity(terms, np.float32, "csr"), spelling], "csr")
+
+
+def _sample(chosen: Array, labels: Array, domains: int) -> Array:
+    random = np.random.default_rng(0)
+    members = (chosen[labels[chosen] == domain] for domain in range(domains))
+    return np.concatenate([random.permutation(member)[: _MOST_SENTENCES // domains] for member in members])
+
+
+def fit_classifier(
+    corpus: Corpus, index: NgramIndex, labels: Array, domains: int, chosen: Array
+) -> tuple[Array, Array]:
+    """The evidence tables for terms and for character n-grams, from the chosen sentences."""
+    chosen = _sample(chosen, labels, domains)
+    terms, buckets = int(index.order_offsets[2]), min(_MOST_BUCKETS, 32 * len(corpus.words))
+    features = _term_features(corpus, terms, buckets)
+    positions, offsets = ragged_take(corpus.sentences.offsets, chosen)
+    sentence_terms = np.maximum(index.rows[:2, positions].T, UNKNOWN).ravel()
+    examples = svm.Examples(
+        sentence_terms, 2 * offsets, np.ones(len(chosen)), features.indices, features.data, features.indptr
+    )
+    frequencies = np.zeros(terms + buckets, np.int64)
+    _sentence_frequencies(examples, np.full(len(frequencies), -1), frequencies)
+    frequencies[UNKNOWN] = 0
+    rarity = np.sqrt(np.log((1 + len(chosen)) / (1 + frequencies)) + 1) * (frequencies > 0)
+    rarity[terms:] *= _GRAM_WEIGHT
+    features.data *= rarity[features.indices].astype(np.float32)
+    squares = ragged_sum(features.data**2, features.indptr)
+    scales = 1 / np.sqrt(ragged_sum(squares[sentence_terms], examples.term_offsets))
+    # Every domain weighs the same in the loss, whatever its size.
+    costs = len(chosen) / domains / np.bincount(labels[chosen])[labels[chosen]]
+    weights = svm.train(examples._replace(scales=scales), labels[chosen], domains, len(rarity), costs)[
+        :, :domains
+    ]
+
+    def table(evidence: Array, squared_norms: Array) -> Array:
+        rows = np.zeros((len(evidence), padded(domains + 1)), np.float32)
+        rows[:, :domains], rows[:, domains] = evidence, squared_norms
+        return rows
+
+    return table(features @ weights, squares), table(
+        weights[terms:] * rarity[terms:, None], rarity[terms:] ** 2
+    )
