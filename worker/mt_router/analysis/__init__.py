@@ -1,0 +1,1 @@
+"""Evaluation, explanation, comparison and reports."""

@@ -1,0 +1,1 @@
+"""From documents to decisions. No I/O."""

@@ -1,0 +1,137 @@
+"""Checks a record's bytes and reads the fields that routing needs.
+
+No message here quotes the record: messages reach headers and logs, and text must not.
+"""
+
+from codecs import BOM_UTF8
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from mt_router import languages
+from mt_router.config.settings import Limits
+from mt_router.routing.messages import RESERVED, Cause
+from mt_router.text.batch import Content, visible
+
+_JSON_SPACE = b" \t\r\n"
+_CONTAINERS = (dict, list)
+
+
+class Rejection(Exception):
+    """A document that cannot be routed."""
+
+    def __init__(self, cause: Cause, message: str) -> None:
+        super().__init__(cause, message)
+        self.cause, self.message = cause, message
+
+
+@dataclass(slots=True)
+class Document:
+    raw: bytes  # The decision repeats these bytes, so no number is ever rounded.
+    content: Content  # masked
+    is_html: bool
+    source_lang: str | None
+    target_lang: str | None
+    tenant: str | None
+    pin_engine: str | None
+    detected: bool = False
+
+
+def _invalid(message: str) -> Rejection:
+    return Rejection(Cause.INVALID_DOCUMENT, message)
+
+
+def _too_deep(limits: Limits) -> Rejection:
+    return Rejection(Cause.TOO_DEEP, f"the JSON nests deeper than limits.max_nesting = {limits.max_nesting}")
+
+
+def too_many_sentences(limits: Limits) -> Rejection:
+    message = (
+        f"more sentences or segments than limits.max_sentences = {limits.max_sentences}; send it in parts"
+    )
+    return Rejection(Cause.TOO_MANY_SENTENCES, message)
+
+
+def _parse(raw: bytes, limits: Limits) -> dict[str, Any]:
+    try:
+        fields = orjson.loads(raw)
+    except orjson.JSONDecodeError as error:
+        if "depth" in error.msg or "recursion" in error.msg:
+            raise _too_deep(limits) from None
+        try:
+            raw.decode()
+        except UnicodeDecodeError as undecoded:
+            raise Rejection(Cause.INVALID_JSON, f"not UTF-8 at byte {undecoded.start}") from None
+        raise Rejection(Cause.INVALID_JSON, f"not JSON at character {error.pos}: {error.msg}") from None
+    if type(fields) is not dict:
+        raise _invalid("a document is a JSON object with id and text or segments")
+    level, depth = [value for value in fields.values() if type(value) in _CONTAINERS], 1
+    while level:
+        if (depth := depth + 1) > limits.max_nesting:
+            raise _too_deep(limits)
+        members = (container.values() if type(container) is dict else container for container in level)
+        level = [value for values in members for value in values if type(value) in _CONTAINERS]
+    return fields
+
+
+def _content(fields: dict[str, Any], limits: Limits) -> Content:
+    text, segments = fields.get("text"), fields.get("segments")
+    if (text is None) == (segments is None):
+        raise _invalid("a document needs exactly one of text and segments")
+    if segments is None:
+        if type(text) is not str:
+            raise _invalid("text must be a string")
+        return text
+    if type(segments) is not list or not set(map(type, segments)) <= {str}:
+        raise _invalid("segments must be a list of strings")
+    if len(segments) > limits.max_sentences:
+        raise too_many_sentences(limits)
+    return segments
+
+
+def _string(fields: dict[str, Any], name: str) -> str | None:
+    value = fields.get(name)
+    if value is None or type(value) is str:
+        return value or None
+    raise _invalid(f"{name} must be a string")
+
+
+def _language(fields: dict[str, Any], name: str) -> str | None:
+    written = _string(fields, name)
+    if written is None:
+        return None
+    if (tag := languages.canonical(written)) is None:
+        raise _invalid(f"{name} must be a BCP 47 tag, such as en or pt-BR")
+    return None if tag == "und" else tag
+
+
+def decode(raw: bytes | None, limits: Limits) -> Document:
+    if raw is None:
+        raise Rejection(Cause.INVALID_JSON, "the record has no value")
+    if len(raw) > limits.max_bytes:
+        raise Rejection(
+            Cause.TOO_LARGE, f"larger than limits.max_bytes = {limits.max_bytes}; send it in parts"
+        )
+    raw = raw.removeprefix(BOM_UTF8).strip(_JSON_SPACE)
+    fields = _parse(raw, limits)
+    if not RESERVED.isdisjoint(fields):
+        names = ", ".join(sorted(RESERVED.intersection(fields)))
+        raise Rejection(
+            Cause.RESERVED_FIELD, f"{names}: reserved for the decision; rename it or move it into metadata"
+        )
+    if type(fields.get("id")) not in (str, int, float):
+        raise _invalid("id is required, as a string or a number")
+    text_format = (_string(fields, "format") or "text").lower()
+    if text_format not in ("text", "html"):
+        raise _invalid("format must be text or html")
+    is_html = text_format == "html"
+    return Document(
+        raw,
+        visible(_content(fields, limits), is_html),
+        is_html,
+        _language(fields, "source_lang"),
+        _language(fields, "target_lang"),
+        _string(fields, "tenant"),
+        _string(fields, "pin_engine"),
+    )

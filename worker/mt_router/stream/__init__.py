@@ -1,0 +1,1 @@
+"""Everything that speaks to Kafka, with the worker's metrics and health."""
