@@ -1,0 +1,75 @@
+"""Applies a decision's weights to the target language's models, with KenLM."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from mt_router import languages
+from mt_router.compiled.jit import Array
+from mt_router.config.fields import BACKGROUND
+from mt_router.errors import BundleError, RouterError
+from mt_router.profiles.bundle import read_manifest, verify
+from mt_router.text.api import tokenise
+
+Weighting = Literal["document", "sentence", "hybrid", "background"]
+
+
+class TargetMixture:
+    def __init__(self, bundle: str | Path, language: str) -> None:
+        try:
+            import kenlm
+        except ImportError:
+            raise RouterError("the target mixture needs KenLM; install mt-router[engine]") from None
+        manifest = read_manifest(Path(bundle))
+        found = languages.closest(languages.canonical(language) or language, manifest["languages"])
+        if found is None:
+            raise BundleError(
+                f"{bundle} has no {language} models; give the domains {language} corpora and build"
+            )
+        verify(Path(bundle), manifest, ".arpa")
+        entry, config = manifest["languages"][found], kenlm.Config()
+        config.show_progress, config.arpa_complain = False, kenlm.ARPALoadComplain.NONE
+        self.components: list[str] = [*entry["domains"], BACKGROUND]
+        self._models = [
+            kenlm.Model(str(Path(bundle, found, f"{name}.arpa")), config) for name in self.components
+        ]
+        self._split_clitics = entry["split_clitics"]
+
+    def weights(
+        self, decision: Mapping[str, Any], sentence: int = 0, weighting: Weighting = "hybrid"
+    ) -> Array:
+        """In the order of `components`. A domain without a target model gives its weight to the background.
+
+        A decision without sentence detail has only document weights; one that was not scored has none.
+        """
+        if weighting == "background" or not decision["components"]:
+            source = {BACKGROUND: 1.0}
+        else:
+            values = decision["weights"]
+            if weighting != "document" and decision["sentences"]:
+                detail = decision["sentences"][sentence]
+                values = (decision["hybrid"][detail["group"]] if weighting == "hybrid" else detail)["weights"]
+            source = dict(zip(decision["components"], values, strict=True))
+        weights = np.array([source.pop(name, 0.0) for name in self.components])
+        weights[-1] += sum(source.values())
+        return weights
+
+    def token_probabilities(self, text: str) -> Array:
+        """`[token, component]`, with the end marker as the last token."""
+        tokens = " ".join(tokenise(text, split_clitics=self._split_clitics))
+        return (
+            10 ** np.array([[score for score, _, _ in model.full_scores(tokens)] for model in self._models]).T
+        )
+
+    def score(self, text: str, weights: Array) -> float:
+        """The mean log-probability of the text's tokens, in nats."""
+        return float(np.log(self.token_probabilities(text) @ weights).mean())
+
+    def rerank(
+        self, hypotheses: Sequence[tuple[str, float]], weights: Array, strength: float = 0.1
+    ) -> list[tuple[str, float]]:
+        """`(text, score)` best first, after adding `strength` times our score to each length-normalised one."""
+        rescored = [(text, score + strength * self.score(text, weights)) for text, score in hypotheses]
+        return sorted(rescored, key=lambda hypothesis: -hypothesis[1])

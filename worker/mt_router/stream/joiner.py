@@ -1,0 +1,88 @@
+"""Puts the translated parts of split documents back in order."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+Translation = str | list[str]  # like the document: text or segments
+
+
+class Joined(NamedTuple):
+    id: Any
+    translation: Translation
+
+
+class Overdue(NamedTuple):
+    id: Any
+    missing: list[int]
+    parts: int
+
+    def __str__(self) -> str:
+        return f"document {self.id!r} lacks part {', '.join(map(str, self.missing))} (of {self.parts}, counted from 0)"
+
+
+@dataclass
+class _Whole:
+    id: Any
+    count: int
+    since: float
+    parts: dict[int, Translation] = field(default_factory=dict)
+    is_joined: bool = False
+    is_reported: bool = False
+
+
+def _spaced_like(source: str, translation: str) -> str:
+    """Engines drop the space between sentences, which is all that keeps parts apart."""
+    ending = source[len(source.rstrip()) :]
+    return translation if translation[-1:].isspace() else translation + ending
+
+
+class Joiner:
+    """Holds parts in memory, so every part of a document must reach the same joiner."""
+
+    def __init__(
+        self, timeout_s: float = 300, memory_s: float = 3600, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        """For `memory_s` past the time-out, repeats are ignored and a late part still completes its document."""
+        self._timeout_s, self._memory_s, self._clock = timeout_s, memory_s, clock
+        self._wholes: dict[str, _Whole] = {}
+
+    def add(self, decision: Mapping[str, Any], translation: Translation) -> Joined | None:
+        """The whole translation once its last part is in. A document that was not split is whole at once."""
+        if (part := decision.get("split_part")) is None:
+            return Joined(decision["id"], translation)
+        self._forget()
+        whole = self._wholes.setdefault(part["whole"], _Whole(decision["id"], part["count"], self._clock()))
+        if whole.is_joined:
+            return None
+        if isinstance(translation, str):
+            translation = _spaced_like(decision.get("text") or "", translation)
+        whole.parts.setdefault(part["index"], translation)
+        if len(whole.parts) < whole.count:
+            return None
+        parts = [whole.parts.pop(index) for index in range(whole.count)]
+        whole.is_joined = True
+        if isinstance(translation, str):
+            return Joined(whole.id, "".join(map(str, parts)))
+        return Joined(whole.id, [segment for segments in parts for segment in segments])
+
+    def overdue(self) -> list[Overdue]:
+        """The documents that have newly timed out. Call it regularly."""
+        late, deadline = [], self._clock() - self._timeout_s
+        for whole in self._wholes.values():
+            if whole.since <= deadline and not (whole.is_joined or whole.is_reported):
+                whole.is_reported = True
+                late.append(
+                    Overdue(whole.id, sorted(set(range(whole.count)) - set(whole.parts)), whole.count)
+                )
+        return late
+
+    def _forget(self) -> None:
+        """Oldest first, and never a document whose loss has not been reported."""
+        deadline = self._clock() - self._timeout_s - self._memory_s
+        while self._wholes:
+            key, whole = next(iter(self._wholes.items()))
+            if whole.since > deadline or not (whole.is_joined or whole.is_reported):
+                return
+            del self._wholes[key]

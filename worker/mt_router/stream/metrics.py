@@ -1,0 +1,115 @@
+"""The catalogue of metrics. Label values come from the configuration, the bundle or a closed list."""
+
+import collections
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector
+
+from mt_router.routing.decision import Summary
+from mt_router.routing.documents import Rejection
+from mt_router.routing.messages import Cause, Reason
+from mt_router.routing.router import Router
+from mt_router.stream.histogram import BatchHistogram
+from mt_router.stream.letters import Sealed
+
+_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
+_SCORED = ("language", "domain")
+
+
+class Entry(NamedTuple):
+    name: str
+    kind: str
+    labels: Sequence[str]
+    description: str
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        self.catalogue: list[Entry] = []
+        ProcessCollector(registry=self.registry)
+        counter, gauge, histogram = self._counter, self._gauge, self._histogram
+        self.documents = counter("documents", "Decisions committed.", "engine", "reason")
+        self.dead_letters = counter("dead_letters", "Dead letters committed.", "cause")
+        self.degraded = counter("degraded_records", "Decisions without sentences, and pointer dead letters.")
+        self.aborted = counter("aborted_transactions", "Batches dropped after an error, to be read again.")
+        self.reloads = counter("reloads", "Changes of bundle or settings, `applied` or `refused`.", "result")
+        self.js = histogram("js", "JS against the best domain.", _SHARES, *_SCORED)
+        self.confidence = histogram("confidence", "Probability of the best domain.", _SHARES, *_SCORED)
+        self.expected_js = counter(
+            "expected_js", "Sum of the JS that held-out text of equal length had.", *_SCORED
+        )
+        self.expected_confidence = counter("expected_confidence", "Likewise for confidence.", *_SCORED)
+        self.scoring = histogram("scoring_seconds", "Time to score one batch.", _SECONDS)
+        self.latency = histogram("end_to_end_seconds", "From a record's timestamp to its commit.", _SECONDS)
+        self.lag = gauge("consumer_lag", "Input offsets that the group has yet to commit.", "partition")
+        self.backlog = gauge("engine_backlog", "The same for an engine's group; absent if unknown.", "engine")
+        self.stalled = gauge("engine_stalled", "1 while an engine's backlog marks it as stalled.", "engine")
+        self.drained = gauge("engine_drained", "1 while an engine is drained by hand.", "engine")
+        self.bundle = gauge("bundle_info", "1 for the bundle in use.", "bundle")
+        self.ready = gauge("ready", "1 while /readyz succeeds.")
+        for cause in Cause:  # A counter that is born at 1 shows no increase.
+            self.dead_letters.labels(cause.value)
+        for result in ("applied", "refused"):
+            self.reloads.labels(result)
+
+    def _listed(self, name: str, kind: str, labels: Sequence[str], description: str) -> str:
+        self.catalogue.append(Entry(f"mt_router_{name}", kind, labels, description))
+        return self.catalogue[-1].name
+
+    def _counter(self, name: str, description: str, *labels: str) -> Counter:
+        name = self._listed(f"{name}_total", "counter", labels, description)
+        return Counter(name, description, labels, registry=self.registry)
+
+    def _gauge(self, name: str, description: str, *labels: str) -> Gauge:
+        return Gauge(
+            self._listed(name, "gauge", labels, description), description, labels, registry=self.registry
+        )
+
+    def _histogram(
+        self, name: str, description: str, bounds: Sequence[float], *labels: str
+    ) -> BatchHistogram:
+        name = self._listed(name, "histogram", labels, description)
+        return BatchHistogram(name, description, labels, bounds, self.registry)
+
+    def now_serving(self, router: Router) -> None:
+        self.bundle.clear()
+        self.bundle.labels(router.bundle.hash).set(1)
+        self.drained.clear()
+        for name, engine in router.settings.engines.items():
+            self.drained.labels(name).set(engine.drained)
+            for reason in Reason if engine.fallback else (Reason.MATCHED, Reason.DIVERTED):
+                self.documents.labels(name, reason.value)
+
+    def committed(self, router: Router, sealed: Sequence[Sealed]) -> None:
+        routes: collections.Counter[tuple[str, Reason]] = collections.Counter()
+        summaries: dict[tuple[str, str], list[Summary]] = collections.defaultdict(list)
+        for _, outcome, degraded in sealed:
+            if degraded:
+                self.degraded.inc()
+            if isinstance(outcome, Rejection):
+                self.dead_letters.labels(outcome.cause.value).inc()
+                continue
+            for _, engine, reason, summary in outcome:
+                routes[engine, reason] += 1
+                if summary:
+                    summaries[summary[:2]].append(summary)
+        for (engine, reason), count in routes.items():
+            self.documents.labels(engine, reason.value).inc(count)
+        for (language, domain), scored in summaries.items():
+            confidence, js, tokens = np.array([summary[2:] for summary in scored]).T
+            self.js.observe(js, language, domain)
+            self.confidence.observe(confidence, language, domain)
+            profile = router.bundle.profiles[language]
+            if baseline := profile.calibration.baseline:
+                row, lengths = profile.domains.index(domain), np.log(np.maximum(tokens, 1))
+                for counter, means in (
+                    (self.expected_js, baseline.js),
+                    (self.expected_confidence, baseline.confidence),
+                ):
+                    counter.labels(language, domain).inc(
+                        np.interp(lengths, baseline.log_lengths[row], means[row]).sum()
+                    )
