@@ -80,6 +80,9 @@ class Http(Section):
 
 class Watch(Section):
     interval_s: float = Field(2, gt=0, description="How often files, lag and engine backlogs are checked.")
+    stuck_after_s: float = Field(
+        180, gt=0, description="/healthz fails when the loop has not turned for this long."
+    )
 
 
 class Settings(Section):

@@ -87,6 +87,8 @@ def read_texts(paths: list[Path], language: str, tally: Tally, po_source: str = 
 
 def read_aligned(path: Path, language: str, po_source: str = "en") -> list[str]:
     """One text per unit, empty where the unit has none, so that two files or languages line up."""
+    if format_of(path) == "text":
+        return [line.removesuffix("\n") for line in read_lines(path)]
     return [next(iter(texts_in(unit, language)), "") for unit in read_units(path, language, po_source)]
 
 

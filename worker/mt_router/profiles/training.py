@@ -14,6 +14,7 @@ from mt_router.profiles.classifier import fit_classifier
 from mt_router.profiles.corpus import Corpus
 from mt_router.scoring import kneser_ney
 from mt_router.scoring.evidence import COMMON, KNOWN, STOPS
+from mt_router.scoring.lookup import ModelTables
 from mt_router.scoring.ngrams import END, NgramIndex, index_ngrams
 from mt_router.scoring.scorer import Arrays, Tables
 from mt_router.text.stop_words import counted
@@ -69,28 +70,31 @@ class Trainer:
         familiarity[np.isin(self.corpus.vocabulary.hashes, tokenise([_STOPS]).hashes)] = STOPS
         return familiarity
 
-    def fit(self, chosen: Array, on_model: ModelHandler | None = None) -> Tables:
-        """`chosen` is a mask over the sentences. `on_model` sees each component's n-gram model."""
-        members = [self._positions(chosen & (self.labels == domain)) for domain in range(self.domains)]
+    def _members(self, chosen: Array) -> list[Array]:
+        return [self._positions(chosen & (self.labels == domain)) for domain in range(self.domains)]
+
+    def language_models(self, chosen: Array, on_model: ModelHandler | None = None) -> ModelTables:
+        """`chosen` is a mask over the sentences. `on_model` sees each component's model, the background last."""
         everything = self._positions(chosen)
-        vocabulary_size = np.count_nonzero(self._counts(everything)) + 2  # with <unk> and </s>
+        vocabulary_size = int(np.count_nonzero(self._counts(everything))) + 2  # with <unk> and </s>
         width = padded(self.domains + 1)
         probabilities = np.ones((len(self.index.words), width), np.float32)
         backoffs = np.ones((self.index.order_offsets[-2], width), np.float32)
-        for component, positions in enumerate([*members, everything]):
+        for component, positions in enumerate([*self._members(chosen), everything]):
             model = kneser_ney.estimate(self.index, positions, vocabulary_size)
             probabilities[:, component], backoffs[:, component] = model.probabilities, model.backoffs
             if on_model:
                 on_model(component, model)
-        domain_counts = np.stack([self._counts(positions) for positions in members], axis=1)
+        return ModelTables(self._ngram_table, probabilities, backoffs)
+
+    def fit(self, chosen: Array, on_model: ModelHandler | None = None) -> Tables:
+        counts = np.stack([self._counts(positions) for positions in self._members(chosen)], axis=1)
         arrays = Arrays(
             make_table(self.corpus.vocabulary.hashes[END + 1 :], END + 1),
-            self._familiarity(domain_counts),
+            self._familiarity(counts),
             self.stop_words,
-            *self._shares(domain_counts),
-            self._ngram_table,
-            probabilities,
-            backoffs,
+            *self._shares(counts),
+            *self.language_models(chosen, on_model),
             *fit_classifier(self.corpus, self.index, self.labels, self.domains, np.flatnonzero(chosen)),
         )
         return Tables(arrays, self.domains, self.options.order, self.options.drop_punctuation)

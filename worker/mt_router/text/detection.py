@@ -1,6 +1,8 @@
 """Identifies the language of a text, or declines to."""
 
+import heapq
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
 from mt_router import languages
@@ -10,8 +12,8 @@ from mt_router.text.tokens import WORD, tokenise
 
 _PREFIX, _SAMPLE = 20_000, 100  # characters looked at; words handed to the identifier
 _FEWEST_WORDS, _FEWEST_BYTES = 4, 18
-_SURE = 0.5
-_FOLDED = {"yue": "zh", "wuu": "zh", "ary": "ar", "arz": "ar", "nb": "no", "nn": "no"}
+_SURE, _LEAD = 0.3, 3  # the best language's chance, and its ratio to the next
+_FOLDED = {"yue": "zh", "wuu": "zh", "ary": "ar", "arz": "ar", "nb": "no", "nn": "no", "pcm": "en"}
 _NOT_A_LANGUAGE = "zxx"
 
 
@@ -40,12 +42,13 @@ def _chances(words: str) -> dict[str, float]:
 
 
 def detect(words: str) -> str | None:
-    language, chance = max(_chances(words).items(), key=lambda item: item[1])
-    return language if chance >= _SURE and language != _NOT_A_LANGUAGE else None
+    (language, chance), (_, next_chance) = heapq.nlargest(2, _chances(words).items(), key=itemgetter(1))
+    return language if chance >= max(_SURE, _LEAD * next_chance) and language != _NOT_A_LANGUAGE else None
 
 
 def contradicts(words: str, declared: str) -> bool:
     """True if the words are clearly not in the declared language."""
     chances, language = _chances(words), languages.primary(declared)
     own = chances.get(_FOLDED.get(language, language))
-    return own is not None and max(chances.values()) >= _SURE and own < 0.01
+    best = max(chance for name, chance in chances.items() if name != _NOT_A_LANGUAGE)
+    return own is not None and best >= max(_SURE, 30 * own)

@@ -1,0 +1,3 @@
+from mt_router.cli.app import main
+
+main()

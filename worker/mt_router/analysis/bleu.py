@@ -1,0 +1,68 @@
+"""BLEU of any choice of engine per line, from sacreBLEU's statistics."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from sacrebleu.metrics import BLEU
+
+from mt_router import languages
+from mt_router.analysis.labelled import Labelled, references, translations
+from mt_router.compiled.jit import Array
+from mt_router.config.settings import Settings
+from mt_router.routing.eligibility import eligible_engines
+
+_TOKENISERS = {"zh": "zh", "ja": "char", "ko": "char"}  # The usual ones for the last two need MeCab.
+_RESAMPLES = 200
+Statistics = dict[str, list[Array]]  # engine -> for each labelled set, [line, statistic]
+
+
+def line_statistics(hypotheses: Sequence[str], truths: Sequence[str], language: str) -> Array:
+    """Zeros for a line without a reference."""
+    metric = BLEU(tokenize=_TOKENISERS.get(languages.primary(language), "13a"), effective_order=True)
+    scores = (
+        metric.sentence_score(text if truth.strip() else "", [truth])
+        for text, truth in zip(hypotheses, truths, strict=True)
+    )
+    return np.array([[score.sys_len, score.ref_len, *score.counts, *score.totals] for score in scores])
+
+
+def bleu(statistics: Array) -> float:
+    sums = statistics.sum(axis=0).tolist()
+    return float(BLEU.compute_bleu(sums[2:6], sums[6:], sums[0], sums[1], smooth_method="exp").score)
+
+
+def with_interval(statistics: Array) -> dict[str, float]:
+    """A 95% bootstrap interval over the rows."""
+    random = np.random.default_rng(0)
+    resampled = [
+        bleu(statistics[random.integers(len(statistics), size=len(statistics))]) for _ in range(_RESAMPLES)
+    ]
+    low, high = np.quantile(resampled, [0.025, 0.975]).tolist()
+    return {"value": bleu(statistics), "low": low, "high": high}
+
+
+def engine_statistics(
+    settings: Settings, sets: Sequence[Labelled], folder: Path, source: str, target: str
+) -> Statistics:
+    truths = [references(labelled, target) for labelled in sets]
+    return {
+        engine: [
+            line_statistics(translations(labelled, folder, engine, target), truth, target)
+            for labelled, truth in zip(sets, truths, strict=True)
+        ]
+        for engine in eligible_engines(settings.engines, source, target, None)
+    }
+
+
+def quality_table(sets: Sequence[Labelled], statistics: Statistics) -> dict[str, dict[str, float]]:
+    """Engine -> domain -> BLEU."""
+    return {
+        engine: {
+            domain: bleu(
+                np.concatenate([rows for one, rows in zip(sets, by_set, strict=True) if one.domain == domain])
+            )
+            for domain in dict.fromkeys(labelled.domain for labelled in sets)
+        }
+        for engine, by_set in statistics.items()
+    }

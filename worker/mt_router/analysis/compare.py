@@ -1,0 +1,125 @@
+"""`compare`: the divergence tool of Jaja et al., for two corpora or for all pairs of many."""
+
+from collections.abc import Sequence
+from itertools import chain, combinations_with_replacement
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mt_router.analysis.measures import all_measures, js_terms
+from mt_router.compiled.jit import Array, offsets_of
+from mt_router.compiled.simd import padded
+from mt_router.errors import CorpusError
+from mt_router.profiles.corpus import encode
+from mt_router.scoring.divergence import jensen_shannon
+from mt_router.scoring.ngrams import END
+from mt_router.text.stop_words import counted, stop_word_hashes
+
+PAPER_SIZES = (10_000, 50_000, 100_000)
+_MOST_SUBSETS = 16
+
+
+class Options(NamedTuple):
+    drop_punctuation: bool = False
+    drop_stop_words: bool = False
+    split_clitics: bool = True
+
+
+class Streams(NamedTuple):
+    """Each corpus as the word ids that count, in order, over one vocabulary."""
+
+    names: list[str]
+    ids: list[Array]
+    words: list[str]
+
+    def counts(self, ids: Array) -> Array:
+        return np.bincount(ids, minlength=len(self.words))
+
+
+class Matrix(NamedTuple):
+    row_size: int
+    column_size: int
+    js: list[list[float | None]]  # None where a corpus is too small
+
+
+def streams_of(corpora: Sequence[tuple[str, Sequence[str]]], language: str, options: Options) -> Streams:
+    corpus = encode(chain.from_iterable(lines for _, lines in corpora), options.split_clitics)
+    stop_words = (
+        stop_word_hashes(language, options.split_clitics)
+        if options.drop_stop_words
+        else np.empty(0, np.int64)
+    )
+    keep = counted(corpus.vocabulary, options.drop_punctuation, stop_words)
+    keep[: END + 1] = False
+    cuts = corpus.sentences.offsets[offsets_of([len(lines) for _, lines in corpora])[1:-1]]
+    streams = Streams(
+        [name for name, _ in corpora],
+        [ids[keep[ids]] for ids in np.split(corpus.sentences.ids, cuts)],
+        corpus.words,
+    )
+    for name, ids in zip(streams.names, streams.ids, strict=True):
+        if not len(ids):
+            raise CorpusError(f"{name}: no tokens are left to compare")
+    return streams
+
+
+def compare_pair(streams: Streams, top: int | None, alphabetical: bool = False) -> dict[str, Any]:
+    first, second = map(streams.counts, streams.ids)
+    terms = js_terms(first, second)
+
+    def listed(chosen: Array, merits: Array | None) -> list[dict[str, Any]]:
+        ids = sorted(np.flatnonzero(chosen).tolist(), key=streams.words.__getitem__)
+        ids = ids if merits is None else sorted(ids, key=(-merits).tolist().__getitem__)
+        return [
+            {"word": streams.words[i], "a": int(first[i]), "b": int(second[i]), "js": float(terms[i])}
+            for i in ids[:top]
+        ]
+
+    groups = {
+        "shared": (first > 0) & (second > 0),
+        "only_a": (first > 0) & (second == 0),
+        "only_b": (first == 0) & (second > 0),
+    }
+    sides = zip("ab", streams.names, (first, second), strict=True)
+    return {
+        **all_measures(first, second),
+        **{
+            side: {"name": name, "tokens": int(counts.sum()), "types": int((counts > 0).sum())}
+            for side, name, counts in sides
+        },
+        "types": {name: int(chosen.sum()) for name, chosen in groups.items()},
+        "words": {
+            name: listed(chosen, None if alphabetical else first + second) for name, chosen in groups.items()
+        }
+        | {"most_divergent": listed(terms > 0, terms)},
+    }
+
+
+def subsets(ids: Array, size: int) -> Array:
+    """`[subset, token]`: disjoint stretches, spread evenly if there are many."""
+    every = ids[: len(ids) // size * size].reshape(-1, size)
+    return every[np.linspace(0, len(every) - 1, min(len(every), _MOST_SUBSETS)).astype(int)]
+
+
+def pairwise_js(streams: Streams, rows: Array, columns: Array) -> Array:
+    shares = np.zeros((len(streams.words), padded(len(columns))), np.float32)
+    for column, ids in enumerate(columns):
+        shares[:, column] = streams.counts(ids) / len(ids)
+    sizes = np.full(len(rows), rows.shape[1])
+    return jensen_shannon(rows.ravel().astype(np.int64), offsets_of(sizes), sizes, shares)[:, : len(columns)]
+
+
+def all_pairs(streams: Streams, sizes: Sequence[int] = ()) -> list[Matrix]:
+    """Mean JS between subsets of each corpus's first half and of each one's second, for each pair of sizes."""
+    smallest_half = max(1, min(map(len, streams.ids)) // 2)
+    sizes = sorted(set(sizes)) or [size for size in PAPER_SIZES if size <= smallest_half] or [smallest_half]
+    matrices = []
+    for row_size, column_size in combinations_with_replacement(sizes, 2):
+        firsts = [subsets(ids[: len(ids) // 2], row_size) for ids in streams.ids]
+        seconds = [subsets(ids[len(ids) // 2 :], column_size) for ids in streams.ids]
+        js = [
+            [float(pairwise_js(streams, p, q).mean()) if len(p) and len(q) else None for q in seconds]
+            for p in firsts
+        ]
+        matrices.append(Matrix(row_size, column_size, js))
+    return matrices

@@ -1,0 +1,76 @@
+"""`init`: works out the domains and languages in a folder of memories."""
+
+import re
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from mt_router import languages
+from mt_router.config.fields import BACKGROUND
+from mt_router.corpora.finding import files_under, named_language
+from mt_router.corpora.reading import format_of, read_units
+from mt_router.errors import CorpusError
+from mt_router.profiles.bundle import MANIFEST
+from mt_router.text import detection
+from mt_router.text.markup import mask
+
+_UNITS_READ = 5000
+_NOT_TRAINING = re.compile(r"(readme|licen[cs]e|copying)(\..*)?|.*\.(test|dev)\..*", re.IGNORECASE)
+
+
+class Survey(NamedTuple):
+    corpora: dict[str, dict[str, list[str]]]  # domain -> language -> files
+    skipped: list[str]
+
+
+def _domain_name(relative: Path) -> str:
+    """A file belongs to its top folder, or failing one, to its own name up to the first dot."""
+    written = relative.parts[0] if len(relative.parts) > 1 else relative.name.partition(".")[0]
+    name = re.sub(r"[^\w-]+", "-", written.lower()).strip("-")[:64] or "domain"
+    return f"{name}-text" if name == BACKGROUND else name
+
+
+def _languages_in(path: Path) -> list[str]:
+    texts = [
+        (tag, text)
+        for unit in islice(read_units(path), _UNITS_READ)
+        for tag, text in unit.texts
+        if text.strip()
+    ]
+    found = Counter(languages.primary(tag) for tag, _ in texts if tag and tag != "und")
+    if unlabelled := [mask(text) for tag, text in texts if tag is None]:
+        sample = detection.sample(unlabelled[:: 1 + len(unlabelled) // 10])
+        if tag := named_language(path) or (sample and detection.detect(sample)):
+            found[languages.primary(tag)] += len(unlabelled)
+    return sorted(found)
+
+
+def survey(folder: Path) -> Survey:
+    if not folder.is_dir():
+        raise CorpusError(f"{folder}: not a folder")
+    found = Survey({}, [])
+    bundles = [
+        manifest.parent for manifest in folder.glob(f"*/{MANIFEST}") if any(manifest.parent.glob("*/*.arpa"))
+    ]
+    for path in files_under(folder):
+        relative = path.relative_to(folder)
+        if any(map(path.is_relative_to, bundles)):
+            continue
+        try:
+            if _NOT_TRAINING.fullmatch(path.name) or format_of(path) == "unsupported":
+                raise CorpusError(f"{path}: not training text in a corpus format")
+            if not (tags := _languages_in(path)):
+                raise CorpusError(f"{path}: no text of a known language; name it like manuals.en.txt")
+        except CorpusError as error:
+            found.skipped.append(str(error))
+            continue
+        for tag in tags:
+            found.corpora.setdefault(_domain_name(relative), {}).setdefault(tag, []).append(
+                relative.as_posix()
+            )
+    if not found.corpora:
+        raise CorpusError(
+            f"{folder}: no corpus found" + "".join(f"; {reason}" for reason in found.skipped[:3])
+        )
+    return found

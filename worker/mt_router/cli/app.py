@@ -1,0 +1,66 @@
+"""The `mt-router` command. Each command imports what it needs, so that `--help` is quick."""
+
+import os
+import signal
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from mt_router.cli import bundles, corpora, demo, evaluation, explaining, routing, streaming
+from mt_router.cli.common import note
+from mt_router.errors import RouterError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (
+    demo.demo,
+    bundles.init,
+    bundles.build,
+    routing.route,
+    streaming.topics,
+    streaming.serve,
+    explaining.explain,
+    evaluation.evaluate,
+    evaluation.quality,
+    evaluation.check_engine,
+    corpora.compare,
+    corpora.cluster,
+    bundles.diff,
+    bundles.publish,
+    bundles.rollback,
+):
+    app.command()(command)
+app.add_typer(streaming.dead_letters, name="dead-letters")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("mt-router"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Route each document to the machine translation engine that suits it best."""
+
+
+def main() -> None:
+    os.environ.setdefault(
+        "OPENBLAS_NUM_THREADS", "1"
+    )  # Its idle threads spin, and we have no large products.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that half-built bundles are cleared away.
+    try:
+        app()
+    except RouterError as error:
+        note(f"error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        sys.exit(2)

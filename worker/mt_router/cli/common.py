@@ -1,0 +1,96 @@
+"""Options and output that the commands share."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mt_router import languages
+from mt_router.errors import ConfigError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from mt_router.routing.records import Lines
+
+Config = Annotated[
+    Path, typer.Option("--config", "-c", envvar="MT_ROUTER_CONFIG", help="The configuration file.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+DEFAULT_CONFIG = Path("router.toml")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def language(tag: str) -> str:
+    if (canonical := languages.canonical(tag)) is None:
+        raise ConfigError(f"{tag!r} is not a language tag; write one such as en or pt-BR")
+    return canonical
+
+
+def whole_numbers(option: str, written: str) -> list[int]:
+    """`1,3,10` or `10k,50k`."""
+    parts = [part.strip().lower() for part in written.split(",") if part.strip()]
+    if not all(re.fullmatch(r"[1-9]\d{0,8}k?", part) for part in parts):
+        raise ConfigError(f"{option}: write positive numbers with commas between them, as in 1,3,10")
+    return [int(part.replace("k", "000")) for part in parts]
+
+
+def printable(text: object) -> str:
+    """Users' text must not steer the terminal."""
+    return _CONTROLS.sub("\ufffd", str(text))
+
+
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 160
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def say(text: object) -> None:
+    print(printable(text), flush=True)
+
+
+def note(text: object) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value))
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in header:
+        table.add_column(printable(name), overflow="fold")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    say(f"\n{title}")
+    console().print(table)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal, and a line per step elsewhere."""
+    if not sys.stderr.isatty():
+        yield note
+        return
+    with console(stderr=True).status("starting") as status:
+        yield status.update
+
+
+def document_lines(path: Path, max_bytes: int) -> Iterator["Lines"]:
+    """`-` is standard input."""
+    from mt_router.corpora.opening import open_bytes
+    from mt_router.routing.records import blocks_of, split_lines
+
+    with nullcontext(sys.stdin.buffer) if str(path) == "-" else open_bytes(path) as file:
+        yield from split_lines(blocks_of(file), max_bytes)  # type: ignore[arg-type]

@@ -1,0 +1,140 @@
+"""demo."""
+
+import json
+import os
+import re
+import tempfile
+import uuid
+from collections import Counter
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import mt_router
+from mt_router.cli.common import language, print_table, progress, say
+from mt_router.config.load import PREFIX, load_settings
+from mt_router.config.template import router_toml
+from mt_router.errors import CorpusError, StreamError
+
+_LINES, _DOCUMENTS, _ROWS_SHOWN = 10, 20, 4
+_CONNECTION = (f"{PREFIX}KAFKA__TLS__", f"{PREFIX}KAFKA__SASL__", f"{PREFIX}KAFKA__REPLICATION_FACTOR")
+Material = tuple[dict[str, Path], list[bytes]]  # each domain's corpus, and the documents to send
+
+
+def _sample() -> Material:
+    package = Path(mt_router.__file__).parent
+    folder = package / "sample" if (package / "sample").is_dir() else package.parents[1] / "profiles"
+    corpora = {path.name.partition(".")[0]: path for path in sorted(folder.glob("*.train.en"))}
+    return corpora, (folder / "documents.jsonl").read_bytes().splitlines()
+
+
+def _own_corpora(folder: Path, tag: str) -> Material:
+    from mt_router.corpora.reading import Tally, read_texts
+
+    corpora = {path.name.partition(".")[0]: path.absolute() for path in sorted(folder.glob(f"*.train.{tag}"))}
+    documents = []
+    for path in sorted(folder.glob(f"*.test.{tag}")):
+        lines = read_texts([path], tag, Tally())
+        for number, first in enumerate(range(0, min(len(lines), _LINES * _DOCUMENTS), _LINES), 1):
+            name = f"{path.name.partition('.')[0]}-{number}"
+            documents.append(
+                json.dumps(
+                    {"id": name, "source_lang": tag, "segments": lines[first : first + _LINES]}
+                ).encode()
+            )
+    if not corpora or not documents:
+        raise CorpusError(f"{folder}: expected files named DOMAIN.train.{tag} and DOMAIN.test.{tag}")
+    return corpora, documents
+
+
+def _configuration(corpora: dict[str, Path], tag: str, bootstrap: str, prefix: str) -> str:
+    text = router_toml({domain: {tag: [str(path)]} for domain, path in corpora.items()})
+    text = re.sub(r'(?m)^topic = "mt\.', f'topic = "{prefix}.', text).replace(
+        '"localhost:9092"', json.dumps(bootstrap)
+    )
+    kafka = {
+        "input_topic": f"{prefix}.documents",
+        "dead_letter_topic": f"{prefix}.dead-letters",
+        "group_id": prefix,
+        "partitions": 1,
+    }
+    return (
+        text
+        + "".join(f"{key} = {json.dumps(value)}\n" for key, value in kafka.items())
+        + "[http]\nport = 0\n"
+    )
+
+
+def _show(topic: str, records: list[Any]) -> None:
+    from mt_router.stream.letters import ERROR, MESSAGE
+
+    if records and ERROR in dict(records[0].headers):
+        rows = [[dict(record.headers)[name].decode() for name in (ERROR, MESSAGE)] for record in records]
+        return print_table(f"{topic} received {len(records)}", ["Error", "Message"], rows)
+    decisions = [json.loads(record.value) for record in records]
+    origins = Counter(f"{str(one['id']).rpartition('-')[0]} ({one['reason']})" for one in decisions)
+    title = f"{topic} received {len(records)}" + "".join(
+        f"; {count} {origin}" for origin, count in origins.most_common()
+    )
+    rows = [
+        [
+            one["id"],
+            one["reason"],
+            one["domain"] or "-",
+            f"{one['confidence']:.2f}",
+            (one.get("text") or one["segments"][0])[:36],
+        ]
+        for one in decisions[: len(decisions) if len(decisions) < 2 * _ROWS_SHOWN else _ROWS_SHOWN]
+    ]
+    print_table(title, ["Id", "Reason", "Best domain", "Confidence", "Begins"], rows) if rows else say(
+        f"\n{title}"
+    )
+
+
+def demo(
+    bootstrap: Annotated[
+        str | None, typer.Option(help="Use this cluster, with temporary topics and group.")
+    ] = None,
+    corpora: Annotated[
+        Path | None, typer.Option(help="A folder of DOMAIN.train.LANG and DOMAIN.test.LANG.")
+    ] = None,
+    lang: Annotated[str, typer.Option(help="LANG, with --corpora.")] = "en",
+) -> None:
+    """Run the whole pipeline on an embedded broker, show what each engine received, and exit."""
+    from mt_router.profiles.build import build
+    from mt_router.stream.embedded import embedded_broker
+    from mt_router.stream.rehearsal import rehearse
+    from mt_router.stream.topics import delete_topics
+
+    # The environment may name the user's real topics and bundle, which the demo must never touch.
+    for variable in [name for name in os.environ if name.startswith(PREFIX)]:
+        if not (bootstrap and variable.startswith(_CONNECTION)):
+            del os.environ[variable]
+    tag = language(lang) if corpora else "en"
+    files, documents = _own_corpora(corpora, lang) if corpora else _sample()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mt-router-demo-")))
+        prefix = f"mt-demo-{uuid.uuid4().hex[:8]}" if bootstrap else "mt"
+        address, config = (
+            bootstrap or stack.enter_context(embedded_broker(folder / "broker")),
+            folder / "router.toml",
+        )
+        config.write_text(_configuration(files, tag, address, prefix), encoding="utf-8")
+        settings = load_settings(config)
+        say(
+            f"Building {', '.join(files)}{'' if corpora else ' from the model-written sample'}. A first run also compiles kernels."
+        )
+        with progress() as step:
+            report = build(settings, progress=step)
+        say(f"Sending {len(documents)} documents through a worker with bundle {report.hash}, on {address}.")
+        try:
+            received = rehearse(config, documents)
+        finally:
+            with suppress(StreamError):
+                if bootstrap:
+                    delete_topics(settings)
+    for topic, records in received.items():
+        _show(topic, records)
+    say("\nEngines must read their topics with isolation.level=read_committed. Next: mt-router init --help")

@@ -1,0 +1,59 @@
+"""route."""
+
+import gc
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
+import orjson
+import typer
+
+from mt_router.cli.common import DEFAULT_CONFIG, Config, document_lines, note, printable
+from mt_router.config.load import load_settings
+
+if TYPE_CHECKING:
+    from mt_router.routing.records import Lines
+    from mt_router.routing.router import Router
+
+
+def write_decisions(
+    router: "Router", batches: Iterable["Lines"], out: IO[bytes], origin: dict[str, str]
+) -> int:
+    """Returns the number of rejections."""
+    from mt_router.routing.documents import Rejection
+
+    rejections = 0
+    for lines in batches:
+        printed = []
+        for line, outcome in zip(lines.numbers, router.decide(lines.records), strict=True):
+            if isinstance(outcome, Rejection):
+                rejections += 1
+                printed.append(
+                    orjson.dumps({"error": outcome.cause, "message": outcome.message, "line": line, **origin})
+                )
+            else:
+                printed += [decision.payload for decision in outcome]
+        out.write(b"\n".join([*printed, b""]))
+        out.flush()
+    return rejections
+
+
+def route(
+    files: Annotated[list[Path] | None, typer.Argument(help="JSON Lines; standard input by default.")] = None,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Print a decision for each document. Exits 1 if any was rejected."""
+    settings = load_settings(config)
+    from mt_router.routing.router import Router
+
+    router, paths, rejections = Router(settings), files or [Path("-")], 0
+    gc.freeze()  # Collections would otherwise walk all of Numba's objects.
+    for path in paths:
+        origin = {"file": printable(path)} if len(paths) > 1 else {}
+        rejections += write_decisions(
+            router, document_lines(path, settings.limits.max_bytes), sys.stdout.buffer, origin
+        )
+    if rejections:
+        note(f'{rejections} document(s) rejected; see the lines with "error"')
+        raise typer.Exit(1)
