@@ -35,9 +35,7 @@ def bleu(statistics: Array) -> float:
 def with_interval(statistics: Array) -> dict[str, float]:
     """A 95% bootstrap interval over the rows."""
     random = np.random.default_rng(0)
-    resampled = [
-        bleu(statistics[random.integers(len(statistics), size=len(statistics))]) for _ in range(_RESAMPLES)
-    ]
+    resampled = [bleu(statistics[random.integers(len(statistics), size=len(statistics))]) for _ in range(_RESAMPLES)]
     low, high = np.quantile(resampled, [0.025, 0.975]).tolist()
     return {"value": bleu(statistics), "low": low, "high": high}
 
@@ -59,9 +57,7 @@ def quality_table(sets: Sequence[Labelled], statistics: Statistics) -> dict[str,
     """Engine -> domain -> BLEU."""
     return {
         engine: {
-            domain: bleu(
-                np.concatenate([rows for one, rows in zip(sets, by_set, strict=True) if one.domain == domain])
-            )
+            domain: bleu(np.concatenate([rows for one, rows in zip(sets, by_set, strict=True) if one.domain == domain]))
             for domain in dict.fromkeys(labelled.domain for labelled in sets)
         }
         for engine, by_set in statistics.items()

@@ -44,18 +44,12 @@ class Matrix(NamedTuple):
 
 def streams_of(corpora: Sequence[tuple[str, Sequence[str]]], language: str, options: Options) -> Streams:
     corpus = encode(chain.from_iterable(lines for _, lines in corpora), options.split_clitics)
-    stop_words = (
-        stop_word_hashes(language, options.split_clitics)
-        if options.drop_stop_words
-        else np.empty(0, np.int64)
-    )
+    stop_words = stop_word_hashes(language, options.split_clitics) if options.drop_stop_words else np.empty(0, np.int64)
     keep = counted(corpus.vocabulary, options.drop_punctuation, stop_words)
     keep[: END + 1] = False
     cuts = corpus.sentences.offsets[offsets_of([len(lines) for _, lines in corpora])[1:-1]]
     streams = Streams(
-        [name for name, _ in corpora],
-        [ids[keep[ids]] for ids in np.split(corpus.sentences.ids, cuts)],
-        corpus.words,
+        [name for name, _ in corpora], [ids[keep[ids]] for ids in np.split(corpus.sentences.ids, cuts)], corpus.words
     )
     for name, ids in zip(streams.names, streams.ids, strict=True):
         if not len(ids):
@@ -88,9 +82,7 @@ def compare_pair(streams: Streams, top: int | None, alphabetical: bool = False) 
             for side, name, counts in sides
         },
         "types": {name: int(chosen.sum()) for name, chosen in groups.items()},
-        "words": {
-            name: listed(chosen, None if alphabetical else first + second) for name, chosen in groups.items()
-        }
+        "words": {name: listed(chosen, None if alphabetical else first + second) for name, chosen in groups.items()}
         | {"most_divergent": listed(terms > 0, terms)},
     }
 
@@ -98,7 +90,7 @@ def compare_pair(streams: Streams, top: int | None, alphabetical: bool = False) 
 def subsets(ids: Array, size: int) -> Array:
     """`[subset, token]`: disjoint stretches, spread evenly if there are many."""
     every = ids[: len(ids) // size * size].reshape(-1, size)
-    return every[np.linspace(0, len(every) - 1, min(len(every), _MOST_SUBSETS)).astype(int)]
+    return every.take(np.linspace(0, len(every) - 1, min(len(every), _MOST_SUBSETS)).astype(int), axis=0)
 
 
 def pairwise_js(streams: Streams, rows: Array, columns: Array) -> Array:
@@ -118,8 +110,7 @@ def all_pairs(streams: Streams, sizes: Sequence[int] = ()) -> list[Matrix]:
         firsts = [subsets(ids[: len(ids) // 2], row_size) for ids in streams.ids]
         seconds = [subsets(ids[len(ids) // 2 :], column_size) for ids in streams.ids]
         js = [
-            [float(pairwise_js(streams, p, q).mean()) if len(p) and len(q) else None for q in seconds]
-            for p in firsts
+            [float(pairwise_js(streams, p, q).mean()) if len(p) and len(q) else None for q in seconds] for p in firsts
         ]
         matrices.append(Matrix(row_size, column_size, js))
     return matrices

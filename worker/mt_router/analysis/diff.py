@@ -12,10 +12,7 @@ from mt_router.routing.router import Outcome, Router
 def _destination(outcome: Outcome) -> dict[str, str]:
     if isinstance(outcome, Rejection):
         return {"engine": "(rejected)", "reason": outcome.cause.value}
-    return {
-        "engine": "+".join(part.engine for part in outcome),
-        "reason": "+".join(part.reason for part in outcome),
-    }
+    return {"engine": "+".join(part.engine for part in outcome), "reason": "+".join(part.reason for part in outcome)}
 
 
 def diff(current: Router, candidate: Router, batches: Iterable[Lines]) -> dict[str, Any]:
@@ -30,9 +27,7 @@ def diff(current: Router, candidate: Router, batches: Iterable[Lines]) -> dict[s
             decided = [outcome[0] for outcome in (old, new) if not isinstance(outcome, Rejection)]
             rejected += not decided
             if before["engine"] != after["engine"]:
-                moved.append(
-                    {"id": decided[0].fields()["id"], "line": line, "before": before, "after": after}
-                )
+                moved.append({"id": decided[0].fields()["id"], "line": line, "before": before, "after": after})
     moves = Counter((one["before"]["engine"], one["after"]["engine"]) for one in moved)
     return {
         "current": current.bundle.hash,

@@ -23,13 +23,8 @@ def profile_for(bundle: Bundle, language: str) -> Profile:
 
 
 def whole_text_scores(profile: Profile, lines: Sequence[str]) -> dict[str, Any]:
-    scores = score(
-        profile.tables, tokenise(lines, split_clitics=profile.split_clitics), np.array([0, len(lines)])
-    )
-    js, counts = (
-        dict(zip(profile.domains, scores.js[0].tolist(), strict=True)),
-        scores.documents.word_counts[0],
-    )
+    scores = score(profile.tables, tokenise(lines, split_clitics=profile.split_clitics), np.array([0, len(lines)]))
+    js, counts = (dict(zip(profile.domains, scores.js[0].tolist(), strict=True)), scores.documents.word_counts[0])
     return {
         "language": profile.language,
         "js": js,
@@ -46,8 +41,4 @@ def check_translation(
     before, after = (
         whole_text_scores(profile_for(bundle, language), lines) for language, lines in (source, translation)
     )
-    return {
-        "source": before,
-        "translation": after,
-        "same_nearest_domain": before["nearest"] == after["nearest"],
-    }
+    return {"source": before, "translation": after, "same_nearest_domain": before["nearest"] == after["nearest"]}

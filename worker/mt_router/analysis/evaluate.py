@@ -37,11 +37,7 @@ def calibration(confidences: Array, right: Array) -> Report:
     bins = np.minimum(confidences * _BINS, _BINS - 1).astype(int)
     members = [bins == index for index in np.unique(bins)]
     curve = [
-        {
-            "confidence": float(confidences[m].mean()),
-            "accuracy": float(right[m].mean()),
-            "documents": int(m.sum()),
-        }
+        {"confidence": float(confidences[m].mean()), "accuracy": float(right[m].mean()), "documents": int(m.sum())}
         for m in members
     ]
     error = sum(point["documents"] * abs(point["confidence"] - point["accuracy"]) for point in curve)
@@ -52,9 +48,7 @@ def with_rule(router: Router, rule: str) -> Router:
     """The same bundle and engines, with documents taken whole and no engine drained."""
     settings = router.settings
     routing = settings.routing.model_copy(update={"rule": rule, "split": False})
-    engines = {
-        name: engine.model_copy(update={"drained": False}) for name, engine in settings.engines.items()
-    }
+    engines = {name: engine.model_copy(update={"drained": False}) for name, engine in settings.engines.items()}
     return Router(settings.model_copy(update={"routing": routing, "engines": engines}), router.bundle)
 
 
@@ -65,9 +59,7 @@ class Evaluation:
     source: str
     target: str | None = None
 
-    def _decide(
-        self, router: Router, labelled: Labelled, documents: Sequence[Sequence[str]]
-    ) -> list[Decision]:
+    def _decide(self, router: Router, labelled: Labelled, documents: Sequence[Sequence[str]]) -> list[Decision]:
         fields = {"id": 0, "source_lang": self.source, "target_lang": self.target}
         decisions = []
         for outcome in router.decide(orjson.dumps(fields | {"segments": lines}) for lines in documents):
@@ -87,26 +79,18 @@ class Evaluation:
         known = [(label, d.summary) for label, d in routed if label in domains and d.summary]
         right = [label == summary.domain for label, summary in known]
         places = [(label, engines[decision.engine]) for label, decision in routed]
-        fell_back = [
-            (label in domains, engine.fallback and label not in engine.domains) for label, engine in places
-        ]
-        confusion = Counter(
-            (label, decision.summary.domain) for label, decision in routed if decision.summary
-        )
+        fell_back = [(label in domains, engine.fallback and label not in engine.domains) for label, engine in places]
+        confusion = Counter((label, decision.summary.domain) for label, decision in routed if decision.summary)
         return {
             "rule": rule,
             "lines": length,
             "documents": len(routed),
             "accuracy": rate(right),
-            "wrong_specialist": rate(
-                [not engine.fallback and label not in engine.domains for label, engine in places]
-            ),
+            "wrong_specialist": rate([not engine.fallback and label not in engine.domains for label, engine in places]),
             "fallback": rate([fell for is_known, fell in fell_back if is_known]),
             "unknown_fallback": rate([fell for is_known, fell in fell_back if not is_known]),
             "reasons": dict(Counter(decision.reason.value for _, decision in routed)),
-            "calibration": calibration(
-                np.array([summary.confidence for _, summary in known]), np.array(right)
-            ),
+            "calibration": calibration(np.array([summary.confidence for _, summary in known]), np.array(right)),
             "confusion": {
                 one.domain: {domain: confusion[one.domain, domain] for domain in domains} for one in self.sets
             },
@@ -125,10 +109,7 @@ class Evaluation:
             decisions = self._decide(
                 router, labelled, [list(filter(str.strip, labelled.lines[span])) for span in spans]
             )
-            rows += [
-                statistics[d.engine][index][span].sum(axis=0)
-                for d, span in zip(decisions, spans, strict=True)
-            ]
+            rows += [statistics[d.engine][index][span].sum(axis=0) for d, span in zip(decisions, spans, strict=True)]
         return bleu.with_interval(np.array(rows))
 
     def quality(
@@ -138,14 +119,9 @@ class Evaluation:
         engines = self.router.settings.engines
         eligible = eligible_engines(engines, self.source, self.target, None)
         general = next((name for name in eligible if engines[name].fallback), eligible[0])
-        true = [
-            next((name for name in eligible if one.domain in engines[name].domains), general)
-            for one in self.sets
-        ]
+        true = [next((name for name in eligible if one.domain in engines[name].domains), general) for one in self.sets]
         singles = {engine: bleu.with_interval(np.concatenate(rows)) for engine, rows in statistics.items()}
-        best = bleu.with_interval(
-            np.concatenate([statistics[engine][index] for index, engine in enumerate(true)])
-        )
+        best = bleu.with_interval(np.concatenate([statistics[engine][index] for index, engine in enumerate(true)]))
         floor, routed = singles[general]["value"], []
         for rule in rules:
             for length in lengths:
@@ -167,15 +143,8 @@ class Evaluation:
         for index, labelled in enumerate(self.sets):
             js = whole_text_scores(profile, labelled.lines)["js"]
             for engine, rows in statistics.items():
-                if own := [
-                    js[domain] for domain in self.router.settings.engines[engine].domains if domain in js
-                ]:
+                if own := [js[domain] for domain in self.router.settings.engines[engine].domains if domain in js]:
                     points.append(
-                        {
-                            "engine": engine,
-                            "text": labelled.domain,
-                            "js": min(own),
-                            "bleu": bleu.bleu(rows[index]),
-                        }
+                        {"engine": engine, "text": labelled.domain, "js": min(own), "bleu": bleu.bleu(rows[index])}
                     )
         return points

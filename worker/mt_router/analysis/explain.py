@@ -70,14 +70,10 @@ def _telling_words(profile: Profile, assessment: Assessment) -> dict[str, list[t
     if (rival := next((d for d in np.argsort(-assessment.chances[0]).tolist() if d != best), None)) is None:
         return {}
     logits, sums = _token_logits(profile, assessment), Counter[str]()
-    for word, lead in zip(
-        assessment.text.tokens.spell(), (logits[:, best] - logits[:, rival]).tolist(), strict=True
-    ):
+    for word, lead in zip(assessment.text.tokens.spell(), (logits[:, best] - logits[:, rival]).tolist(), strict=True):
         sums[word] += lead
     return {
-        profile.domains[domain]: [
-            (word, round(lead, 3)) for word, lead in favouring.most_common(_WORDS_SHOWN)
-        ]
+        profile.domains[domain]: [(word, round(lead, 3)) for word, lead in favouring.most_common(_WORDS_SHOWN)]
         for domain, favouring in ((best, +sums), (rival, -sums))
     }
 

@@ -14,12 +14,7 @@ matplotlib.rcParams["text.parse_math"] = False  # A `$` in a name is text.
 
 
 def _grid(
-    axes: Axes,
-    values: Any,
-    rows: Sequence[str],
-    columns: Sequence[str],
-    form: str,
-    limits: tuple[float, float],
+    axes: Axes, values: Any, rows: Sequence[str], columns: Sequence[str], form: str, limits: tuple[float, float]
 ) -> None:
     cells = np.array(values, float)
     axes.imshow(cells, cmap="Blues", vmin=limits[0], vmax=limits[1])
@@ -28,13 +23,7 @@ def _grid(
     for (row, column), value in np.ndenumerate(cells):
         colour = "white" if value > np.mean(limits) else "black"
         axes.text(
-            column,
-            row,
-            "-" if np.isnan(value) else format(value, form),
-            ha="center",
-            va="center",
-            color=colour,
-            size=8,
+            column, row, "-" if np.isnan(value) else format(value, form), ha="center", va="center", color=colour, size=8
         )
 
 
@@ -54,17 +43,8 @@ def confusion_matrix(row: dict[str, Any]) -> Figure:
     labels, domains = list(row["confusion"]), list(next(iter(row["confusion"].values())))
     counts = np.array([list(by_domain.values()) for by_domain in row["confusion"].values()])
     figure = Figure((2.2 + 0.45 * len(domains), 2 + 0.45 * len(labels)), layout="constrained")
-    axes = figure.add_subplot(
-        xlabel="best domain", ylabel="label", title=f"{row['lines']} line(s), % of each label"
-    )
-    _grid(
-        axes,
-        100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1),
-        labels,
-        domains,
-        ".0f",
-        (0, 100),
-    )
+    axes = figure.add_subplot(xlabel="best domain", ylabel="label", title=f"{row['lines']} line(s), % of each label")
+    _grid(axes, 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), labels, domains, ".0f", (0, 100))
     return figure
 
 
@@ -75,10 +55,7 @@ def calibration_curve(rows: Sequence[dict[str, Any]]) -> Figure:
     for row in rows:
         points = [point for point in row["calibration"]["curve"] if point["documents"] >= 10]
         axes.plot(
-            [p["confidence"] for p in points],
-            [p["accuracy"] for p in points],
-            "o-",
-            label=f"{row['lines']} line(s)",
+            [p["confidence"] for p in points], [p["accuracy"] for p in points], "o-", label=f"{row['lines']} line(s)"
         )
     axes.legend()
     return figure
@@ -86,13 +63,9 @@ def calibration_curve(rows: Sequence[dict[str, Any]]) -> Figure:
 
 def js_against_bleu(points: Sequence[dict[str, Any]]) -> Figure:
     figure = Figure((7, 4.5), layout="constrained")
-    axes = figure.add_subplot(
-        xlabel="JS to the engine's domain", ylabel="BLEU", title="One point per specialist"
-    )
+    axes = figure.add_subplot(xlabel="JS to the engine's domain", ylabel="BLEU", title="One point per specialist")
     for text in dict.fromkeys(point["text"] for point in points):
-        js, bleu = zip(
-            *sorted((point["js"], point["bleu"]) for point in points if point["text"] == text), strict=True
-        )
+        js, bleu = zip(*sorted((point["js"], point["bleu"]) for point in points if point["text"] == text), strict=True)
         axes.plot(js, bleu, "o-", label=f"{text} text")
     figure.legend(loc="outside right upper")
     return figure

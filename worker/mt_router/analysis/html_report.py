@@ -48,6 +48,4 @@ def render(report: dict[str, Any]) -> str:
         "JS against BLEU": [figures.js_against_bleu(points)] if points else [],
     }
     images = {title: list(map(_encoded, drawn)) for title, drawn in plots.items()}
-    return str(
-        Template(_PAGE, autoescape=True).render(report=report, tables=evaluation_tables(report), plots=images)
-    )
+    return str(Template(_PAGE, autoescape=True).render(report=report, tables=evaluation_tables(report), plots=images))

@@ -22,26 +22,19 @@ def _files_in(folder: Path, language: str, split: str) -> list[tuple[str, Path]]
     files = [
         path
         for path in files_under(folder)
-        if format_of(path) != "unsupported"
-        and languages.related(language, [named_language(path) or language])
+        if format_of(path) != "unsupported" and languages.related(language, [named_language(path) or language])
     ]
     of_split = [path for path in files if f".{split}." in path.name.lower()]
-    unmarked = [
-        path for path in files if not {"train", "dev", "test"} & set(path.name.lower().split(".")[1:])
-    ]
+    unmarked = [path for path in files if not {"train", "dev", "test"} & set(path.name.lower().split(".")[1:])]
     if not (chosen := of_split or unmarked):
-        raise CorpusError(
-            f"{folder}: no file is named like law.{split}.{language}; name files as DOMAIN=FILE"
-        )
+        raise CorpusError(f"{folder}: no file is named like law.{split}.{language}; name files as DOMAIN=FILE")
     return [
         (path.name.partition(".")[0] if path.parent == folder else path.relative_to(folder).parts[0], path)
         for path in chosen
     ]
 
 
-def find_labelled(
-    sources: Sequence[str], language: str, split: str = "test", po_source: str = "en"
-) -> list[Labelled]:
+def find_labelled(sources: Sequence[str], language: str, split: str = "test", po_source: str = "en") -> list[Labelled]:
     """A source is `DOMAIN=FILE`, a file whose name starts with its domain, or a folder of those."""
     found: list[tuple[str, Path]] = []
     for source in sources:

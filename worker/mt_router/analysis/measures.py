@@ -24,9 +24,7 @@ def all_measures(first: Array, second: Array) -> dict[str, float | None]:
     either = (first + second) > 0
     first, second = first[either], second[either]
     p, q = first / first.sum(), second / second.sum()
-    smooth_p, smooth_q = (
-        (counts + _ADDED_COUNT) / (counts + _ADDED_COUNT).sum() for counts in (first, second)
-    )
+    smooth_p, smooth_q = ((counts + _ADDED_COUNT) / (counts + _ADDED_COUNT).sum() for counts in (first, second))
     overlap = np.sqrt(p * q).sum()
     values = {
         "js": min(js_terms(first, second).sum(), 1),
@@ -38,6 +36,4 @@ def all_measures(first: Array, second: Array) -> dict[str, float | None]:
         "euclidean": np.sqrt(((p - q) ** 2).sum()),
         "bhattacharyya": -np.log2(overlap) if overlap else None,
     }
-    return {
-        name: None if value is None else max(0.0, round(float(value), 10)) for name, value in values.items()
-    }
+    return {name: None if value is None else max(0.0, round(float(value), 10)) for name, value in values.items()}

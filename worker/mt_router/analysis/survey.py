@@ -32,12 +32,7 @@ def _domain_name(relative: Path) -> str:
 
 
 def _languages_in(path: Path) -> list[str]:
-    texts = [
-        (tag, text)
-        for unit in islice(read_units(path), _UNITS_READ)
-        for tag, text in unit.texts
-        if text.strip()
-    ]
+    texts = [(tag, text) for unit in islice(read_units(path), _UNITS_READ) for tag, text in unit.texts if text.strip()]
     found = Counter(languages.primary(tag) for tag, _ in texts if tag and tag != "und")
     if unlabelled := [mask(text) for tag, text in texts if tag is None]:
         sample = detection.sample(unlabelled[:: 1 + len(unlabelled) // 10])
@@ -50,9 +45,7 @@ def survey(folder: Path) -> Survey:
     if not folder.is_dir():
         raise CorpusError(f"{folder}: not a folder")
     found = Survey({}, [])
-    bundles = [
-        manifest.parent for manifest in folder.glob(f"*/{MANIFEST}") if any(manifest.parent.glob("*/*.arpa"))
-    ]
+    bundles = [manifest.parent for manifest in folder.glob(f"*/{MANIFEST}") if any(manifest.parent.glob("*/*.arpa"))]
     for path in files_under(folder):
         relative = path.relative_to(folder)
         if any(map(path.is_relative_to, bundles)):
@@ -66,11 +59,7 @@ def survey(folder: Path) -> Survey:
             found.skipped.append(str(error))
             continue
         for tag in tags:
-            found.corpora.setdefault(_domain_name(relative), {}).setdefault(tag, []).append(
-                relative.as_posix()
-            )
+            found.corpora.setdefault(_domain_name(relative), {}).setdefault(tag, []).append(relative.as_posix())
     if not found.corpora:
-        raise CorpusError(
-            f"{folder}: no corpus found" + "".join(f"; {reason}" for reason in found.skipped[:3])
-        )
+        raise CorpusError(f"{folder}: no corpus found" + "".join(f"; {reason}" for reason in found.skipped[:3]))
     return found

@@ -37,9 +37,7 @@ def evaluation_tables(report: dict[str, Any]) -> list[Table]:
     ]
     tables = [
         Table(
-            "Routing, in % (95% interval)",
-            ["Rule", "Lines", "Documents", *rates.values(), "Calibration error"],
-            rows,
+            "Routing, in % (95% interval)", ["Rule", "Lines", "Documents", *rates.values(), "Calibration error"], rows
         )
     ]
     if quality := report.get("bleu"):
@@ -47,16 +45,9 @@ def evaluation_tables(report: dict[str, Any]) -> list[Table]:
         rows.append(["true labels", "", _interval(quality["true_labels"], 1), ""])
         for row in quality["routing"]:
             rows.append(
-                [
-                    row["rule"],
-                    str(row["lines"]),
-                    _interval(row["bleu"], 1),
-                    number(row["share_of_gain"], ".1%"),
-                ]
+                [row["rule"], str(row["lines"]), _interval(row["bleu"], 1), number(row["share_of_gain"], ".1%")]
             )
-        tables.append(
-            Table("BLEU (95% interval)", ["Choice", "Lines", "BLEU", "Share of true labels' gain"], rows)
-        )
+        tables.append(Table("BLEU (95% interval)", ["Choice", "Lines", "BLEU", "Share of true labels' gain"], rows))
         tables.append(quality_table(quality["table"]))
     return tables
 

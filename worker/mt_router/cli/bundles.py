@@ -37,17 +37,13 @@ def init(
     for reason in found.skipped:
         note(f"skipped {reason}")
     config.write_text(router_toml(found.corpora), encoding="utf-8")
-    print_table(
-        "Domains", ["Domain", "Languages"], [(name, ", ".join(tags)) for name, tags in found.corpora.items()]
-    )
+    print_table("Domains", ["Domain", "Languages"], [(name, ", ".join(tags)) for name, tags in found.corpora.items()])
     say(f"\nWrote {config}. Check its engines, then run: mt-router build -c {config}")
 
 
 def build(
     config: Config = DEFAULT_CONFIG,
-    out: Annotated[
-        Path | None, typer.Option(help="Write a candidate here and leave the live bundle alone.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Write a candidate here and leave the live bundle alone.")] = None,
 ) -> None:
     """Build the bundle from the corpora, and publish it."""
     settings = load_settings(config)
@@ -73,35 +69,24 @@ def diff(
     from mt_router.routing.router import Router
 
     settings = load_settings(config)
-    proposed = (
-        load_settings(candidate) if candidate.is_file() else settings.model_copy(update={"bundle": candidate})
-    )
-    found = compare_routers(
-        Router(settings), Router(proposed), document_lines(sample, settings.limits.max_bytes)
-    )
+    proposed = load_settings(candidate) if candidate.is_file() else settings.model_copy(update={"bundle": candidate})
+    found = compare_routers(Router(settings), Router(proposed), document_lines(sample, settings.limits.max_bytes))
     if as_json:
         return print_json(found)
-    say(
-        f"{found['current']} -> {found['candidate']}: {len(found['moved'])} of {found['documents']} documents move"
-    )
+    say(f"{found['current']} -> {found['candidate']}: {len(found['moved'])} of {found['documents']} documents move")
     if found["rejected_by_both"]:
         say(f"{found['rejected_by_both']} are rejected either way; `mt-router route` says why")
     if found["moved"]:
         print_table("Moves", ["From", "To", "Documents"], [move.values() for move in found["moves"]])
         rows = [
-            (
-                one["line"],
-                one["id"],
-                *("{engine} ({reason})".format(**one[side]) for side in ("before", "after")),
-            )
+            (one["line"], one["id"], *("{engine} ({reason})".format(**one[side]) for side in ("before", "after")))
             for one in found["moved"][:_MOVES_SHOWN]
         ]
         print_table(f"The first {len(rows)}; --json lists all", ["Line", "Id", "Now", "Then"], rows)
 
 
 def publish(
-    candidate: Annotated[Path, typer.Argument(help="A folder from `build --out`.")],
-    config: Config = DEFAULT_CONFIG,
+    candidate: Annotated[Path, typer.Argument(help="A folder from `build --out`.")], config: Config = DEFAULT_CONFIG
 ) -> None:
     """Make a candidate the live bundle, and keep the previous one."""
     from mt_router.profiles import publishing

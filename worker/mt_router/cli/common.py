@@ -4,13 +4,14 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mt_router import languages
+from mt_router.corpora.opening import open_bytes
 from mt_router.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -18,9 +19,7 @@ if TYPE_CHECKING:
 
     from mt_router.routing.records import Lines
 
-Config = Annotated[
-    Path, typer.Option("--config", "-c", envvar="MT_ROUTER_CONFIG", help="The configuration file.")
-]
+Config = Annotated[Path, typer.Option("--config", "-c", envvar="MT_ROUTER_CONFIG", help="The configuration file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
 DEFAULT_CONFIG = Path("router.toml")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -87,10 +86,13 @@ def progress() -> Iterator[Callable[[str], None]]:
         yield status.update
 
 
-def document_lines(path: Path, max_bytes: int) -> Iterator["Lines"]:
+def open_input(path: Path) -> AbstractContextManager[IO[bytes]]:
     """`-` is standard input."""
-    from mt_router.corpora.opening import open_bytes
+    return nullcontext(sys.stdin.buffer) if str(path) == "-" else open_bytes(path)
+
+
+def document_lines(path: Path, max_bytes: int) -> Iterator["Lines"]:
     from mt_router.routing.records import blocks_of, split_lines
 
-    with nullcontext(sys.stdin.buffer) if str(path) == "-" else open_bytes(path) as file:
+    with open_input(path) as file:
         yield from split_lines(blocks_of(file), max_bytes)  # type: ignore[arg-type]

@@ -39,13 +39,9 @@ class Order(StrEnum):
 
 
 def _print_pair(found: dict[str, Any]) -> None:
+    print_table("Corpora", ["", "Name", "Tokens", "Types"], [(side.upper(), *found[side].values()) for side in "ab"])
     print_table(
-        "Corpora", ["", "Name", "Tokens", "Types"], [(side.upper(), *found[side].values()) for side in "ab"]
-    )
-    print_table(
-        "Divergence",
-        ["Measure", "Value"],
-        [(name, number(found[key], ".4f")) for key, name in _MEASURES.items()],
+        "Divergence", ["Measure", "Value"], [(name, number(found[key], ".4f")) for key, name in _MEASURES.items()]
     )
     for key, title in _LISTS.items():
         rows = [(one["word"], one["a"], one["b"], f"{one['js']:.5f}") for one in found["words"][key]]
@@ -71,9 +67,7 @@ def _write_csv(path: Path, names: list[str], matrices: list["Matrix"]) -> None:
 def compare(
     corpora: Annotated[list[str], typer.Argument(help="Two or more files, folders or quoted globs.")],
     lang: Annotated[str, typer.Option(help="The language to read.")],
-    drop_punctuation: Annotated[
-        bool, typer.Option("--drop-punctuation", help="Count no punctuation.")
-    ] = False,
+    drop_punctuation: Annotated[bool, typer.Option("--drop-punctuation", help="Count no punctuation.")] = False,
     drop_stop_words: Annotated[bool, typer.Option("--drop-stop-words", help="Count no stop words.")] = False,
     split_clitics: Annotated[bool, typer.Option(help="Split Arabic clitics from their words.")] = True,
     sort: Annotated[Order, typer.Option(help="The order of the word lists.")] = Order.FREQUENCY,
@@ -93,19 +87,13 @@ def compare(
     if heat_map and heat_map.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ConfigError("--heat-map: end the name in .png, .svg or .pdf")
     tag, short_names, texts = language(lang), [Path(corpus).name for corpus in corpora], []
-    for corpus, name in zip(
-        corpora, short_names if len(set(short_names)) == len(corpora) else corpora, strict=True
-    ):
+    for corpus, name in zip(corpora, short_names if len(set(short_names)) == len(corpora) else corpora, strict=True):
         tally = Tally()
         texts.append((name, read_texts(find_files([corpus], Path(), tag, tally), tag, tally)))
         note(f"{name}: {tally}")
     streams = streams_of(texts, tag, Options(drop_punctuation, drop_stop_words, split_clitics))
     found = compare_pair(streams, top or None, sort is Order.ALPHABET) if len(corpora) == 2 else {}
-    matrices = (
-        all_pairs(streams, whole_numbers("--sizes", sizes))
-        if not found or sizes or csv_file or heat_map
-        else []
-    )
+    matrices = all_pairs(streams, whole_numbers("--sizes", sizes)) if not found or sizes or csv_file or heat_map else []
     if csv_file:
         _write_csv(csv_file, streams.names, matrices)
     if heat_map:
@@ -114,15 +102,12 @@ def compare(
         heat_maps(streams.names, matrices).savefig(heat_map)
     if as_json:
         return print_json(
-            found
-            | ({"corpora": streams.names, "matrices": [m._asdict() for m in matrices]} if matrices else {})
+            found | ({"corpora": streams.names, "matrices": [m._asdict() for m in matrices]} if matrices else {})
         )
     if found:
         _print_pair(found)
     for matrix in matrices:
-        title = (
-            f"Mean JS: {matrix.row_size:,} tokens of each row against {matrix.column_size:,} of each column"
-        )
+        title = f"Mean JS: {matrix.row_size:,} tokens of each row against {matrix.column_size:,} of each column"
         print_table(
             title,
             ["", *streams.names],
@@ -138,15 +123,11 @@ def cluster(
     clusters: Annotated[
         int | None, typer.Option("-k", "--clusters", min=1, max=MOST_DOMAINS, help="Suggested by default.")
     ] = None,
-    method: Annotated[
-        str, typer.Option(help="likelihood, or the paper's direct, dev or test.")
-    ] = "likelihood",
+    method: Annotated[str, typer.Option(help="likelihood, or the paper's direct, dev or test.")] = "likelihood",
     guide: Annotated[
         list[Path] | None, typer.Option(help="The dev or test set's source; again for its target.")
     ] = None,
-    seed: Annotated[
-        int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same clusters.")
-    ] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same clusters.")] = 0,
 ) -> None:
     """Find domains in an unlabelled memory."""
     from mt_router.analysis.discovery import Method, discover, read_bitext, write_clusters
@@ -173,9 +154,6 @@ def cluster(
             [(k, f"{v:.2f}") for k, v in found.agreement.items()],
         )
         say(f"Suggested k = {len(found.words)}; choose another with -k.")
-    rows = [
-        (number, (found.labels == number).sum(), " ".join(words[:10]))
-        for number, words in enumerate(found.words)
-    ]
+    rows = [(number, (found.labels == number).sum(), " ".join(words[:10])) for number, words in enumerate(found.words)]
     print_table("Clusters", ["Cluster", "Lines", "Telling words"], rows)
     say(f"\nNext: mt-router build -c {out / 'router.toml'}")

@@ -40,9 +40,7 @@ def _own_corpora(folder: Path, tag: str) -> Material:
         for number, first in enumerate(range(0, min(len(lines), _LINES * _DOCUMENTS), _LINES), 1):
             name = f"{path.name.partition('.')[0]}-{number}"
             documents.append(
-                json.dumps(
-                    {"id": name, "source_lang": tag, "segments": lines[first : first + _LINES]}
-                ).encode()
+                json.dumps({"id": name, "source_lang": tag, "segments": lines[first : first + _LINES]}).encode()
             )
     if not corpora or not documents:
         raise CorpusError(f"{folder}: expected files named DOMAIN.train.{tag} and DOMAIN.test.{tag}")
@@ -51,20 +49,14 @@ def _own_corpora(folder: Path, tag: str) -> Material:
 
 def _configuration(corpora: dict[str, Path], tag: str, bootstrap: str, prefix: str) -> str:
     text = router_toml({domain: {tag: [str(path)]} for domain, path in corpora.items()})
-    text = re.sub(r'(?m)^topic = "mt\.', f'topic = "{prefix}.', text).replace(
-        '"localhost:9092"', json.dumps(bootstrap)
-    )
+    text = re.sub(r'(?m)^topic = "mt\.', f'topic = "{prefix}.', text).replace('"localhost:9092"', json.dumps(bootstrap))
     kafka = {
         "input_topic": f"{prefix}.documents",
         "dead_letter_topic": f"{prefix}.dead-letters",
         "group_id": prefix,
         "partitions": 1,
     }
-    return (
-        text
-        + "".join(f"{key} = {json.dumps(value)}\n" for key, value in kafka.items())
-        + "[http]\nport = 0\n"
-    )
+    return text + "".join(f"{key} = {json.dumps(value)}\n" for key, value in kafka.items()) + "[http]\nport = 0\n"
 
 
 def _show(topic: str, records: list[Any]) -> None:
@@ -88,18 +80,12 @@ def _show(topic: str, records: list[Any]) -> None:
         ]
         for one in decisions[: len(decisions) if len(decisions) < 2 * _ROWS_SHOWN else _ROWS_SHOWN]
     ]
-    print_table(title, ["Id", "Reason", "Best domain", "Confidence", "Begins"], rows) if rows else say(
-        f"\n{title}"
-    )
+    print_table(title, ["Id", "Reason", "Best domain", "Confidence", "Begins"], rows) if rows else say(f"\n{title}")
 
 
 def demo(
-    bootstrap: Annotated[
-        str | None, typer.Option(help="Use this cluster, with temporary topics and group.")
-    ] = None,
-    corpora: Annotated[
-        Path | None, typer.Option(help="A folder of DOMAIN.train.LANG and DOMAIN.test.LANG.")
-    ] = None,
+    bootstrap: Annotated[str | None, typer.Option(help="Use this cluster, with temporary topics and group.")] = None,
+    corpora: Annotated[Path | None, typer.Option(help="A folder of DOMAIN.train.LANG and DOMAIN.test.LANG.")] = None,
     lang: Annotated[str, typer.Option(help="LANG, with --corpora.")] = "en",
 ) -> None:
     """Run the whole pipeline on an embedded broker, show what each engine received, and exit."""
@@ -117,10 +103,7 @@ def demo(
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mt-router-demo-")))
         prefix = f"mt-demo-{uuid.uuid4().hex[:8]}" if bootstrap else "mt"
-        address, config = (
-            bootstrap or stack.enter_context(embedded_broker(folder / "broker")),
-            folder / "router.toml",
-        )
+        address, config = (bootstrap or stack.enter_context(embedded_broker(folder / "broker")), folder / "router.toml")
         config.write_text(_configuration(files, tag, address, prefix), encoding="utf-8")
         settings = load_settings(config)
         say(

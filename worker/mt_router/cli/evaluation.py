@@ -49,10 +49,7 @@ def evaluate(
         raise ConfigError(f"the bundle has {', '.join(router.bundle.profiles)}; choose one with --lang")
     if translations and not target_lang:
         raise ConfigError("--translations needs --target-lang")
-    source, target = (
-        language(lang or next(iter(router.bundle.profiles))),
-        target_lang and language(target_lang),
-    )
+    source, target = (language(lang or next(iter(router.bundle.profiles))), target_lang and language(target_lang))
     profile = profile_for(router.bundle, source)
     sets = labelled.find_labelled(sources, source, split, router.settings.profiles.po_source_lang)
     for unknown in sorted({one.domain for one in sets} - set(profile.domains)):
@@ -85,9 +82,7 @@ def evaluate(
         html.write_text(render(report), encoding="utf-8")
     if as_json:
         return print_json(report)
-    say(
-        f"Bundle {router.bundle.hash}; {report['seen_lines']} lines that occur in training are left out of the rates."
-    )
+    say(f"Bundle {router.bundle.hash}; {report['seen_lines']} lines that occur in training are left out of the rates.")
     for table in tables.evaluation_tables(report):
         print_table(*table)
 
@@ -130,8 +125,7 @@ def check_engine(
 
     given = ((language(lang), source), (language(target_lang), translation))
     found = check_translation(
-        load_bundle(load_settings(config).bundle),
-        *((tag, read_texts([path], tag, Tally())) for tag, path in given),
+        load_bundle(load_settings(config).bundle), *((tag, read_texts([path], tag, Tally())) for tag, path in given)
     )
     if as_json:
         return print_json(found)
@@ -147,8 +141,6 @@ def check_engine(
         ]
         for domain in sides[0]["js"]
     ]
-    print_table(
-        "Scores", ["Domain", "JS, source", "JS, translation", "Weight, source", "Weight, translation"], rows
-    )
+    print_table("Scores", ["Domain", "JS, source", "JS, translation", "Weight, source", "Weight, translation"], rows)
     say("\nNearest domain: {} and {}.".format(*(side["nearest"] for side in sides)))
     say("Words in no corpus: {:.1%} and {:.1%}.".format(*(side["unknown_words"] for side in sides)))

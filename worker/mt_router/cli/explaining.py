@@ -13,6 +13,7 @@ from mt_router.cli.common import (
     Json,
     console,
     note,
+    open_input,
     print_json,
     print_table,
     printable,
@@ -28,7 +29,7 @@ def _record(file: Path, text: str | None, given: dict[str, str], most: int) -> b
     if text is None:
         from mt_router.corpora.opening import marked_encoding
 
-        with typer.open_file(str(file), "rb") as stream:
+        with open_input(file) as stream:
             content = stream.read(most + 1)
         text = content.decode(marked_encoding(content) or "utf-8", "surrogateescape").replace("\r\n", "\n")
         if text.lstrip().startswith("{") and '"id"' in text:
@@ -36,9 +37,7 @@ def _record(file: Path, text: str | None, given: dict[str, str], most: int) -> b
                 f'"{name}":{json.dumps(value)},' for name, value in given.items() if f'"{name}"' not in text
             )
             return text.replace("{", "{" + extra, 1).encode(errors="surrogateescape")
-    return json.dumps({"id": "explain", "text": text, **given}, ensure_ascii=False).encode(
-        errors="surrogateescape"
-    )
+    return json.dumps({"id": "explain", "text": text, **given}, ensure_ascii=False).encode(errors="surrogateescape")
 
 
 def _print_details(found: dict[str, Any]) -> None:
@@ -58,11 +57,7 @@ def _print_details(found: dict[str, Any]) -> None:
     ]
     print_table("Scores", ["Domain", "Probability", "JS", "Perplexity", "Weight"], rows)
     say(f"Novelty {found['novelty']:.2f} (above 1 is an unknown domain)\n\nSentences")
-    colours, width, out = (
-        dict(zip((row[0] for row in rows), cycle(_COLOURS))),
-        max(map(len, chances)),
-        console(),
-    )
+    colours, width, out = (dict(zip((row[0] for row in rows), cycle(_COLOURS))), max(map(len, chances)), console())
     for place, sentence in enumerate(decision["sentences"]):
         words = (
             decision["text"][sentence["start"] : sentence["end"]]
@@ -70,10 +65,7 @@ def _print_details(found: dict[str, Any]) -> None:
             else decision["segments"][place]
         )
         out.print(
-            Text(
-                f"{sentence['domain']:{width}}  {printable(' '.join(words.split()))}",
-                colours[sentence["domain"]],
-            )
+            Text(f"{sentence['domain']:{width}}  {printable(' '.join(words.split()))}", colours[sentence["domain"]])
         )
     say("\nWords that weighed most, in log-odds between the two best domains")
     for domain, words in found["words"].items():
@@ -81,9 +73,7 @@ def _print_details(found: dict[str, Any]) -> None:
 
 
 def explain(
-    file: Annotated[
-        Path, typer.Argument(help="One JSON document, or plain text; - is standard input.")
-    ] = Path("-"),
+    file: Annotated[Path, typer.Argument(help="One JSON document, or plain text; - is standard input.")] = Path("-"),
     config: Config = DEFAULT_CONFIG,
     text: Annotated[str | None, typer.Option(help="The text itself, in place of a file.")] = None,
     lang: Annotated[str | None, typer.Option("--lang", "--source-lang", help="Detected by default.")] = None,

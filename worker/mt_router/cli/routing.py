@@ -17,9 +17,7 @@ if TYPE_CHECKING:
     from mt_router.routing.router import Router
 
 
-def write_decisions(
-    router: "Router", batches: Iterable["Lines"], out: IO[bytes], origin: dict[str, str]
-) -> int:
+def write_decisions(router: "Router", batches: Iterable["Lines"], out: IO[bytes], origin: dict[str, str]) -> int:
     """Returns the number of rejections."""
     from mt_router.routing.documents import Rejection
 

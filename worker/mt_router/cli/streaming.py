@@ -16,21 +16,14 @@ Causes = Annotated[list[Cause] | None, typer.Option("--cause", help="Only this c
 
 def topics(
     config: Config = DEFAULT_CONFIG,
-    check: Annotated[
-        bool, typer.Option("--check", help="Create nothing, and exit 1 on any problem.")
-    ] = False,
+    check: Annotated[bool, typer.Option("--check", help="Create nothing, and exit 1 on any problem.")] = False,
 ) -> None:
     """Create the missing topics and check the others."""
     from mt_router.stream.topics import ensure_topics
 
     states = ensure_topics(load_settings(config), create=not check)
     rows = [
-        (
-            s.name,
-            "created" if s.created else "exists" if s.partitions else "missing",
-            s.partitions,
-            s.max_bytes,
-        )
+        (s.name, "created" if s.created else "exists" if s.partitions else "missing", s.partitions, s.max_bytes)
         for s in states
     ]
     print_table("Topics", ["Topic", "State", "Partitions", "Largest record"], rows)

@@ -16,12 +16,8 @@ def _upper(value: Any) -> Any:
 
 
 class Tls(Section):
-    enabled: bool | None = Field(
-        None, description="On if any file below is set. Alone, trusts the system's CAs."
-    )
-    ca_file: RelativePath | None = Field(
-        None, description="The CA that signed the brokers' certificates, as PEM."
-    )
+    enabled: bool | None = Field(None, description="On if any file below is set. Alone, trusts the system's CAs.")
+    ca_file: RelativePath | None = Field(None, description="The CA that signed the brokers' certificates, as PEM.")
     cert_file: RelativePath | None = Field(None, description="The client certificate for mutual TLS, as PEM.")
     key_file: RelativePath | None = Field(None, description="Its private key, as PEM.")
     key_password: SecretStr | None = Field(None, description="The key's password.")
@@ -49,12 +45,8 @@ class Sasl(Section):
     password: SecretStr | None = Field(None, description="For PLAIN and SCRAM. Set it from the environment.")
     password_file: RelativePath | None = Field(None, description="A file that holds the password.")
     token: SecretStr | None = Field(None, description="For OAUTHBEARER. Set it from the environment.")
-    token_file: RelativePath | None = Field(
-        None, description="A file that holds the token; read at each login."
-    )
-    allow_plaintext: bool = Field(
-        False, description="Let PLAIN and OAUTHBEARER send their secret without TLS."
-    )
+    token_file: RelativePath | None = Field(None, description="A file that holds the token; read at each login.")
+    allow_plaintext: bool = Field(False, description="Let PLAIN and OAUTHBEARER send their secret without TLS.")
 
     @model_validator(mode="after")
     def _has_credentials(self) -> Self:
@@ -68,33 +60,21 @@ class Sasl(Section):
 
 class Kafka(Section):
     bootstrap_servers: Annotated[str, BeforeValidator(_joined)] = Field(
-        "localhost:9092",
-        pattern=r"^\s*[^\s,/]+(\s*,\s*[^\s,/]+)*\s*$",
-        description="`host:port`, comma-separated.",
+        "localhost:9092", pattern=r"^\s*[^\s,/]+(\s*,\s*[^\s,/]+)*\s*$", description="`host:port`, comma-separated."
     )
     input_topic: Topic = Field("mt.documents", description="Where documents arrive.")
     dead_letter_topic: Topic = Field("mt.dead-letters", description="Where rejected records go.")
-    group_id: str = Field(
-        "mt-router", min_length=1, description="The consumer group; prefixes transactional ids."
-    )
+    group_id: str = Field("mt-router", min_length=1, description="The consumer group; prefixes transactional ids.")
     delivery: Literal["exactly_once", "at_least_once"] = Field(
         "exactly_once", description="`at_least_once` is for brokers without transactions."
     )
     batch_size: int = Field(2000, ge=1, description="The most records in one transaction.")
     session_timeout_s: float = Field(10, gt=0, description="How long a dead worker keeps its partitions.")
-    transaction_timeout_s: float = Field(
-        10, gt=0, description="How long its open transaction blocks readers."
-    )
-    max_poll_interval_s: float = Field(
-        120, gt=0, description="The longest a batch may take before it is redone."
-    )
+    transaction_timeout_s: float = Field(10, gt=0, description="How long its open transaction blocks readers.")
+    max_poll_interval_s: float = Field(120, gt=0, description="The longest a batch may take before it is redone.")
     partitions: int = Field(6, ge=1, description="For topics that `topics` creates.")
-    replication_factor: int | None = Field(
-        None, ge=1, description="Likewise. By default 3, or every broker if fewer."
-    )
-    max_input_bytes: int = Field(
-        2 << 20, ge=1024, description="Likewise: the input topic's `max.message.bytes`."
-    )
+    replication_factor: int | None = Field(None, ge=1, description="Likewise. By default 3, or every broker if fewer.")
+    max_input_bytes: int = Field(2 << 20, ge=1024, description="Likewise: the input topic's `max.message.bytes`.")
     tls: Tls = Tls()
     sasl: Sasl | None = None
 

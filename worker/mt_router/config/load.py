@@ -19,9 +19,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise ConfigError(
-            f"{path}: {error.strerror}; name the file with -c, or run `mt-router init`"
-        ) from None
+        raise ConfigError(f"{path}: {error.strerror}; name the file with -c, or run `mt-router init`") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8, as TOML must be; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -83,11 +81,7 @@ def _describe(error: ErrorDetails, location: tuple[str, ...]) -> str:
     if error["type"] == "extra_forbidden":
         known = _keys_beside(location)
         close = difflib.get_close_matches(location[-1].lower(), known, 1)
-        return (
-            f"unknown key; did you mean '{close[0]}'?"
-            if close
-            else f"unknown key; use one of {', '.join(known)}"
-        )
+        return f"unknown key; did you mean '{close[0]}'?" if close else f"unknown key; use one of {', '.join(known)}"
     if error["type"] == "missing":
         return "this key is required; add it"
     if error["type"] in ("model_type", "dict_type"):
@@ -102,9 +96,7 @@ def parse_settings(values: dict[str, Any], folder: Path, origin: str = "settings
     return _validate(values, folder, origin, {})
 
 
-def _validate(
-    values: dict[str, Any], folder: Path, origin: str, sources: dict[tuple[str, ...], str]
-) -> Settings:
+def _validate(values: dict[str, Any], folder: Path, origin: str, sources: dict[tuple[str, ...], str]) -> Settings:
     try:
         return Settings.model_validate(values, context={"folder": folder})
     except ValidationError as failure:

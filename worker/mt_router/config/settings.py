@@ -31,9 +31,7 @@ class Engine(Section):
     consumer_group: str | None = Field(None, description="The engine's own group, whose backlog is watched.")
     when_stalled: Literal["wait", "divert"] = Field("wait", description="`wait` or `divert`.")
     stall_backlog: int = Field(10_000, ge=1, description="It is stalled from this backlog on.")
-    resume_backlog: int | None = Field(
-        None, ge=0, description="And until this one. By default a tenth of that."
-    )
+    resume_backlog: int | None = Field(None, ge=0, description="And until this one. By default a tenth of that.")
     drained: bool = Field(False, description="Divert its documents now, whatever its backlog.")
 
     @model_validator(mode="after")
@@ -55,12 +53,10 @@ class Profiles(Section):
 
 class Routing(Section):
     rule: Rule = Field("calibrated", description="`calibrated`, `likelihood`, `js` or `weight`.")
-    min_confidence: float = Field(
-        0.6, ge=0, le=1, description="An engine less probable than this is `ambiguous`."
-    )
+    min_confidence: float = Field(0.6, ge=0, le=1, description="An engine less probable than this is `ambiguous`.")
     min_words: int = Field(3, ge=1, description="Text with fewer words is `too_short`.")
     unknown_rate: float = Field(
-        0.025, ge=0, le=0.5, description="The share of held-out in-domain text that may be `unknown_domain`."
+        0.03, ge=0, le=0.5, description="The share of held-out in-domain text that may be `unknown_domain`."
     )
     split: bool = Field(False, description="Send each run of a mixed document to its own engine.")
 
@@ -73,25 +69,19 @@ class Limits(Section):
 
 class Http(Section):
     host: str = Field("127.0.0.1", description="The image and the chart set `0.0.0.0`.")
-    port: int = Field(
-        9464, ge=0, le=65535, description="For /metrics, /healthz and /readyz; 0 picks a free one."
-    )
+    port: int = Field(9464, ge=0, le=65535, description="For /metrics, /healthz and /readyz; 0 picks a free one.")
 
 
 class Watch(Section):
     interval_s: float = Field(2, gt=0, description="How often files, lag and engine backlogs are checked.")
-    stuck_after_s: float = Field(
-        180, gt=0, description="/healthz fails when the loop has not turned for this long."
-    )
+    stuck_after_s: float = Field(180, gt=0, description="/healthz fails when the loop has not turned for this long.")
 
 
 class Settings(Section):
     bundle: RelativePath = Field(Path("bundle"), validate_default=True, description="The bundle's folder.")
     domains: dict[DomainName, Domain] = Field({}, max_length=MOST_DOMAINS)
-    engines: dict[Name, Engine] = {}
-    quality: dict[Name, dict[DomainName, float]] = Field(
-        {}, description="Engine -> domain -> BLEU or the like."
-    )
+    engines: dict[Name, Engine] = Field({})
+    quality: dict[Name, dict[DomainName, float]] = Field({}, description="Engine -> domain -> BLEU or the like.")
     profiles: Profiles = Profiles()
     routing: Routing = Routing()
     limits: Limits = Limits()
@@ -117,20 +107,14 @@ class Settings(Section):
             raise ValueError("domains: two names differ only in letter case; rename one")
         for name, engine in self.engines.items():
             if engine.topic in own_topics:
-                raise ValueError(
-                    f"engines.{name}.topic: choose another topic than the input and dead letters"
-                )
+                raise ValueError(f"engines.{name}.topic: choose another topic than the input and dead letters")
             for domain in engine.domains:
                 if self.domains and domain not in self.domains:
                     known = ", ".join(self.domains)
-                    raise ValueError(
-                        f"engines.{name}.domains: there is no domain '{domain}'; use one of {known}"
-                    )
+                    raise ValueError(f"engines.{name}.domains: there is no domain '{domain}'; use one of {known}")
         for name, row in self.quality.items():
             if name not in self.engines:
-                raise ValueError(
-                    f"quality.{name}: there is no such engine; use one of {', '.join(self.engines)}"
-                )
+                raise ValueError(f"quality.{name}: there is no such engine; use one of {', '.join(self.engines)}")
             missing = {domain for other in self.quality.values() for domain in other} - set(row)
             if missing:
                 raise ValueError(f"quality.{name}: add a figure for {', '.join(sorted(missing))}")

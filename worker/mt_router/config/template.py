@@ -6,9 +6,7 @@ from collections.abc import Mapping, Sequence
 
 
 def _quoted(value: str | Sequence[str]) -> str:
-    return json.dumps(value, ensure_ascii=False).replace(
-        "\x7f", "\\u007f"
-    )  # JSON's strings are TOML's, but for DEL.
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")  # JSON's strings are TOML's, but for DEL.
 
 
 def _key(name: str) -> str:
@@ -17,38 +15,18 @@ def _key(name: str) -> str:
 
 def router_toml(corpora: Mapping[str, Mapping[str, Sequence[str]]]) -> str:
     """`corpora` is domain -> language -> files. Each domain gets an engine, and `general` takes the rest."""
-    lines = [
-        "# Paths are relative to this file. Next step: mt-router build -c router.toml",
-        'bundle = "bundle"',
-        "",
-    ]
+    lines = ["# Paths are relative to this file. Next step: mt-router build -c router.toml", 'bundle = "bundle"', ""]
     lines.append("# Each domain's text, by language: files, folders or globs.")
     for domain, languages in corpora.items():
         lines.append(f"[domains.{_key(domain)}.corpora]")
         lines += [f"{_key(language)} = {_quoted(list(files))}" for language, files in languages.items()]
         lines.append("")
-    lines.append(
-        "# One engine per domain is a guess: list the engines that you have. Any of them can be limited"
-    )
+    lines.append("# One engine per domain is a guess: list the engines that you have. Any of them can be limited")
     lines.append('# to languages, as in source_langs = ["en"] and target_langs = ["de", "pt-BR"].')
     for number, domain in enumerate(corpora):
         if domain != "general":
-            topic = (
-                domain
-                if domain.isascii() and domain not in ("documents", "dead-letters")
-                else f"engine-{number}"
-            )
-            lines += [
-                f"[engines.{_key(domain)}]",
-                f'topic = "mt.{topic}"',
-                f"domains = {_quoted([domain])}",
-                "",
-            ]
-    lines += [
-        "# Takes whatever no specialist should.",
-        "[engines.general]",
-        'topic = "mt.general"',
-        "fallback = true",
-    ]
+            topic = domain if domain.isascii() and domain not in ("documents", "dead-letters") else f"engine-{number}"
+            lines += [f"[engines.{_key(domain)}]", f'topic = "mt.{topic}"', f"domains = {_quoted([domain])}", ""]
+    lines += ["# Takes whatever no specialist should.", "[engines.general]", 'topic = "mt.general"', "fallback = true"]
     lines += ['domains = ["general"]'] if "general" in corpora else []
     return "\n".join([*lines, "", "[kafka]", 'bootstrap_servers = "localhost:9092"', ""])

@@ -27,9 +27,7 @@ def files_under(folder: Path) -> list[Path]:
 
 
 def _matches(pattern: str, folder: Path) -> list[Path]:
-    any_case = re.sub(
-        r"(?<=\.)\w+$", lambda ending: "".join(f"[{c.lower()}{c.upper()}]" for c in ending[0]), pattern
-    )
+    any_case = re.sub(r"(?<=\.)\w+$", lambda ending: "".join(f"[{c.lower()}{c.upper()}]" for c in ending[0]), pattern)
     found = [folder / name for name in sorted(glob.glob(any_case, root_dir=folder, recursive=True))]
     return [path for path in found if not _CLUTTER.fullmatch(path.name)]
 

@@ -28,9 +28,7 @@ def _texts(record: dict[str, Any], wanted: str | None) -> Iterator[tuple[str | N
             tag = language_of(stated[0]) if stated else None
         elif (tag := column_language(key, wanted)) is None:
             continue
-        yield from (
-            (tag, text) for text in (value if isinstance(value, list) else [value]) if isinstance(text, str)
-        )
+        yield from ((tag, text) for text in (value if isinstance(value, list) else [value]) if isinstance(text, str))
 
 
 def read_jsonl(path: Path, wanted: str | None) -> Iterator[Unit]:

@@ -31,9 +31,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
                 yield cast(IO[bytes], file)
             except (EOFError, zlib.error, gzip.BadGzipFile):
                 place = f"{path}, after {file.tell()} bytes"
-                raise CorpusError(
-                    f"{place}: the gzip data is truncated or damaged; copy the file again"
-                ) from None
+                raise CorpusError(f"{place}: the gzip data is truncated or damaged; copy the file again") from None
     except OSError as error:
         raise CorpusError(f"{path}: {error.strerror or error}") from None
 
@@ -51,14 +49,10 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
             while line := text.readline(LONGEST_LINE + 1):
                 number += 1
                 if len(line) > LONGEST_LINE:
-                    raise CorpusError(
-                        f"{path}, line {number}: longer than the limit of {LONGEST_LINE} characters"
-                    )
+                    raise CorpusError(f"{path}, line {number}: longer than the limit of {LONGEST_LINE} characters")
                 if (not line.isascii() and _UNDECODED.search(line)) or 3 * line.count("\0") > len(line) > 1:
                     raise UnicodeError
                 yield line.removeprefix("\ufeff")  # Joined files have marks in the middle.
         except UnicodeError:
             name = encoding.removesuffix("-sig").upper()
-            raise CorpusError(
-                f"{path}, line {max(number, 1)}: not {name} text; save the file as UTF-8"
-            ) from None
+            raise CorpusError(f"{path}, line {max(number, 1)}: not {name} text; save the file as UTF-8") from None

@@ -34,9 +34,7 @@ def _checked_text(path: Path) -> str:
     for number, line in enumerate(lines, 1):
         if line and not line.startswith("#"):
             if not (match := _STRING_LINE.fullmatch(line)):
-                raise CorpusError(
-                    f"{path}, line {number}: truncated or malformed PO: expected a quoted string"
-                )
+                raise CorpusError(f"{path}, line {number}: truncated or malformed PO: expected a quoted string")
             keyword = match[1] or keyword
     if not keyword.startswith("msgstr"):
         raise CorpusError(f"{path}, line {len(lines)}: truncated PO: the last entry has no msgstr")
@@ -59,9 +57,4 @@ def read_po(path: Path, source_language: str) -> Iterator[Unit]:
         if entry.fuzzy:
             yield Unit(sources, "fuzzy translation")
         else:
-            yield Unit(
-                [
-                    *sources,
-                    *((target_language, text) for text in (entry.msgstr, *entry.msgstr_plural.values())),
-                ]
-            )
+            yield Unit([*sources, *((target_language, text) for text in (entry.msgstr, *entry.msgstr_plural.values()))])

@@ -35,9 +35,7 @@ class Tally:
 
     def __str__(self) -> str:
         reasons = ", ".join(f"{count} {reason}" for reason, count in self.skipped.most_common())
-        return f"{self.kept} units kept, {self.skipped.total()} skipped" + (
-            f" ({reasons})" if reasons else ""
-        )
+        return f"{self.kept} units kept, {self.skipped.total()} skipped" + (f" ({reasons})" if reasons else "")
 
 
 def format_of(path: Path) -> str:
@@ -58,14 +56,10 @@ def read_units(path: Path, wanted: str | None = None, po_source: str = "en") -> 
             return read_jsonl(path, wanted)
         case "text":
             return (Unit([(None, line)]) for line in read_lines(path))
-    raise CorpusError(
-        f"{path}: not a corpus format; export it as text, TMX, XLIFF, PO, CSV, TSV or JSON Lines"
-    )
+    raise CorpusError(f"{path}: not a corpus format; export it as text, TMX, XLIFF, PO, CSV, TSV or JSON Lines")
 
 
-def read_segments(
-    path: Path, language: str, tally: Tally, po_source: str = "en"
-) -> Iterator[tuple[int, str]]:
+def read_segments(path: Path, language: str, tally: Tally, po_source: str = "en") -> Iterator[tuple[int, str]]:
     """Each text in `language`, with the index of its unit in the file."""
     for index, unit in enumerate(read_units(path, language, po_source)):
         texts = texts_in(unit, language)

@@ -13,12 +13,8 @@ from mt_router.errors import CorpusError
 
 _SEPARATORS = "\t,;|"
 _ROWS_ABOVE_HEADER = 20
-_NOT_LANGUAGES = frozenset(
-    {"id", "no", "nr", "key", "src", "tgt", "trg", "ref", "url", "tag", "doc", "row", "sep"}
-)
-_LABEL = re.compile(
-    r"(?:text|source|target|segment)[ _.-]+(.+)|.*\((.+)\)|(.+?)[ _.-]+(?:text|source|target)|(.+)"
-)
+_NOT_LANGUAGES = frozenset({"id", "no", "nr", "key", "src", "tgt", "trg", "ref", "url", "tag", "doc", "row", "sep"})
+_LABEL = re.compile(r"(?:text|source|target|segment)[ _.-]+(.+)|.*\((.+)\)|(.+?)[ _.-]+(?:text|source|target)|(.+)")
 
 
 def column_language(label: str, wanted: str | None) -> str | None:
@@ -41,15 +37,20 @@ def _find_header(path: Path, wanted: str | None) -> tuple[int, str, list[str | N
         lambda tags: wanted and languages.related(wanted, tags),
         lambda tags: sum(len(languages.primary(tag)) == 2 for tag in tags) >= (2 if wanted else 1),
     ):
-        if fitting := [reading for reading in readings if fits(list(filter(None, reading[2])))]:  # type: ignore[no-untyped-call]
+        if fitting := [reading for reading in readings if fits(list(filter(None, reading[2])))]:
             return min(fitting, key=lambda reading: (reading[0], reading[2].count(None) - len(reading[2])))
     raise CorpusError(f"{path}, line 1: no header names the columns' languages; add one, such as `en,de`")
 
 
 def _rows(path: Path, header: int, separator: str, quoted: bool) -> Iterator[tuple[int, list[str]]]:
     lines = islice(read_lines(path), header, None)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True)
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        strict=True,
+        skipinitialspace=True,
+    )
     start = header + 1
     try:
         for row in reader:
@@ -62,9 +63,7 @@ def _rows(path: Path, header: int, separator: str, quoted: bool) -> Iterator[tup
 def _tabs_are_quoted(path: Path, header: int) -> bool:
     """Spreadsheets quote TSV cells. MT tools do not, and their text holds stray quotes."""
     try:
-        return not any(
-            "\n" in cell and "\t" in cell for _, row in _rows(path, header, "\t", True) for cell in row
-        )
+        return not any("\n" in cell and "\t" in cell for _, row in _rows(path, header, "\t", True) for cell in row)
     except CorpusError:
         return False
 

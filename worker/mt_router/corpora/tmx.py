@@ -14,10 +14,7 @@ def read_tmx(path: Path) -> Iterator[Unit]:
             continue
         yield Unit(
             [
-                (
-                    language_of(variant.get(xml.XML_LANG) or variant.get("lang")) or "und",
-                    xml.visible_text(segment),
-                )
+                (language_of(variant.get(xml.XML_LANG) or variant.get("lang")) or "und", xml.visible_text(segment))
                 for variant in xml.children(unit, "tuv")
                 for segment in xml.children(variant, "seg")
             ]

@@ -60,10 +60,6 @@ def stream(path: Path, root: str, names: Collection[str]) -> Iterator[Element]:
                     while finished.getprevious() is not None and (parent := finished.getparent()) is not None:
                         del parent[0]
         except etree.XMLSyntaxError as error:
-            raise CorpusError(
-                f"{path}, line {error.lineno or 1}: truncated or malformed XML: {error.msg}"
-            ) from None
-        if (found := name_of(parser.root)) != root:  # type: ignore[attr-defined]
-            raise CorpusError(
-                f"{path}, line 1: the root element is <{found}>, not <{root}>; check the file ending"
-            )
+            raise CorpusError(f"{path}, line {error.lineno or 1}: truncated or malformed XML: {error.msg}") from None
+        if (found := name_of(parser.root)) != root:
+            raise CorpusError(f"{path}, line 1: the root element is <{found}>, not <{root}>; check the file ending")

@@ -51,9 +51,7 @@ def _distinct_lines(settings: Settings, report: CorpusReport, documents: list[in
     patterns = settings.domains[report.domain].corpora[report.language]
     for path in find_files(patterns, settings.folder, report.language, report.tally):
         names, numbers = document_names(path), dict[str | int, int]()
-        for unit, text in read_segments(
-            path, report.language, report.tally, settings.profiles.po_source_lang
-        ):
+        for unit, text in read_segments(path, report.language, report.tally, settings.profiles.po_source_lang):
             if hash(text) not in seen:
                 seen.add(hash(text))
                 name = names[unit] if unit < len(names) else None
@@ -62,9 +60,7 @@ def _distinct_lines(settings: Settings, report: CorpusReport, documents: list[in
     report.lines = len(seen)
 
 
-def _read(
-    settings: Settings, reports: list[CorpusReport], progress: Callable[[str], None]
-) -> tuple[Trainer, Array]:
+def _read(settings: Settings, reports: list[CorpusReport], progress: Callable[[str], None]) -> tuple[Trainer, Array]:
     documents: list[int] = []
 
     def lines() -> Iterator[str]:
@@ -93,9 +89,7 @@ def _confusions(held: HeldOut, calibration: Calibration, domains: list[str]) -> 
     chances = probabilities(calibration.documents, short.measures, short.js)
     for first, second in combinations(np.unique(short.labels), 2):
         prefers_first = chances[:, first] >= chances[:, second]
-        rate = (
-            (~prefers_first[short.labels == first]).mean() + prefers_first[short.labels == second].mean()
-        ) / 2
+        rate = ((~prefers_first[short.labels == first]).mean() + prefers_first[short.labels == second].mean()) / 2
         if rate > _CONFUSED:
             yield (
                 f"{domains[first]} and {domains[second]} cannot be told apart: {rate:.0%} of their held-out "
@@ -115,9 +109,7 @@ def _build_language(
     calibration = calibrate(held, len(domains))
     warnings = list(_confusions(held, calibration, domains)) if held else []
     if calibration.novelty is None:
-        warnings.append(
-            "too little text to calibrate well; only text of mostly unknown words will be unknown_domain"
-        )
+        warnings.append("too little text to calibrate well; only text of mostly unknown words will be unknown_domain")
 
     def save_model(component: int, model: Model) -> None:
         name = [*domains, BACKGROUND][component]
@@ -127,9 +119,7 @@ def _build_language(
         if name != BACKGROUND and (lines := reports[component].lines) < _FEW_LINES:
             warnings.append(f"{name} has only {lines} distinct line(s); add text for reliable routing")
         elif model.used_fixed_discounts:
-            warnings.append(
-                f"{name} is too small or repetitive to estimate discounts, so fixed ones are used"
-            )
+            warnings.append(f"{name} is too small or repetitive to estimate discounts, so fixed ones are used")
 
     (folder / language).mkdir()
     tables = trainer.fit(np.ones(len(trainer.corpus), bool), save_model)
@@ -140,20 +130,14 @@ def _build_language(
     return entry | {"sizes": {one.domain: {"lines": one.lines, "tokens": one.tokens} for one in reports}}
 
 
-def build(
-    settings: Settings, out: Path | None = None, progress: Callable[[str], None] = lambda _: None
-) -> BuildReport:
+def build(settings: Settings, out: Path | None = None, progress: Callable[[str], None] = lambda _: None) -> BuildReport:
     """Build and publish the configured bundle, or write a candidate to `out`."""
     if not settings.domains:
-        raise ConfigError(
-            'domains: none is configured; add a table such as [domains.law.corpora] with en = "law.tmx"'
-        )
+        raise ConfigError('domains: none is configured; add a table such as [domains.law.corpora] with en = "law.tmx"')
     report = BuildReport()
     languages = sorted({language for domain in settings.domains.values() for language in domain.corpora})
     is_live = out is None or out.resolve() == settings.bundle.resolve()
     with staged(out or settings.bundle, keep_previous=is_live) as folder:
-        entries = {
-            language: _build_language(settings, language, folder, report, progress) for language in languages
-        }
+        entries = {language: _build_language(settings, language, folder, report, progress) for language in languages}
         report.hash = seal(folder, entries)
     return report

@@ -63,9 +63,7 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
     except OSError as error:
-        raise BundleError(
-            f"no bundle at {folder} ({MANIFEST}: {error.strerror}); run `mt-router build`"
-        ) from None
+        raise BundleError(f"no bundle at {folder} ({MANIFEST}: {error.strerror}); run `mt-router build`") from None
     except (ValueError, RecursionError):
         manifest = None
     if isinstance(manifest, dict):
@@ -118,9 +116,7 @@ def load_bundle(folder: Path) -> Bundle:
     manifest, profiles = read_manifest(folder), {}
     verify(folder, manifest, ".arpa")
     for language, entry in manifest["languages"].items():
-        arrays = Arrays._make(
-            _read_array(folder, manifest, f"{language}/{name}.npy") for name in Arrays._fields
-        )
+        arrays = Arrays._make(_read_array(folder, manifest, f"{language}/{name}.npy") for name in Arrays._fields)
         calibration = json.loads(_read_checked(folder, manifest, f"{language}/calibration.json").tobytes())
         profiles[language] = Profile(
             language,

@@ -62,13 +62,14 @@ def prior(domains: int, signal_count: int) -> Logit:
     return Logit(_PRIOR_SLOPES[:signal_count], np.zeros((domains, 3)))
 
 
-def fit_logit(measures: Measures, js: Array | None, labels: Array, domains: int) -> Logit:
-    """Every domain weighs the same, and its biases absorb what corpus size does to its scores."""
+def fit_logit(measures: Measures, js: Array | None, labels: Array, priors: Array) -> Logit:
+    """Each domain weighs as `priors` says, and its biases absorb what corpus size does to its scores."""
     from scipy.optimize import minimize
 
     terms, values = length_terms(measures.tokens), signals(measures, js)
     values = [value - value.mean(axis=1, keepdims=True) for value in values]
-    importance = (len(labels) / domains / np.bincount(labels))[labels]
+    domains = len(priors)
+    importance = (len(labels) * priors / priors.sum() / np.bincount(labels))[labels]
     start = np.concatenate(prior(domains, len(values)))
     rows = np.arange(len(labels))
 
@@ -88,6 +89,4 @@ def fit_logit(measures: Measures, js: Array | None, labels: Array, domains: int)
     # A better fit may never count against a domain, at any length.
     bounds = [(0, None)] * (3 * len(values)) + [(None, None)] * (3 * domains)
     options = {"maxiter": 150, "ftol": 1e-6, "maxcor": 30}
-    return unpack(
-        minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options=options).x.round(5)
-    )
+    return unpack(minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options=options).x.round(5))

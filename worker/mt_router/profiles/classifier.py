@@ -23,9 +23,7 @@ _MOST_SENTENCES = 200_000  # More add little, and the n-gram models still see th
 def _sentence_frequencies(examples: svm.Examples, last_seen: Array, out: Array) -> None:
     for sentence in range(len(examples.scales)):
         for term in examples.terms[examples.term_offsets[sentence] : examples.term_offsets[sentence + 1]]:
-            for feature in examples.features[
-                examples.feature_offsets[term] : examples.feature_offsets[term + 1]
-            ]:
+            for feature in examples.features[examples.feature_offsets[term] : examples.feature_offsets[term + 1]]:
                 out[feature] += last_seen[feature] != sentence
                 last_seen[feature] = sentence
 
@@ -67,15 +65,11 @@ def fit_classifier(
     scales = 1 / np.sqrt(ragged_sum(squares[sentence_terms], examples.term_offsets))
     # Every domain weighs the same in the loss, whatever its size.
     costs = len(chosen) / domains / np.bincount(labels[chosen])[labels[chosen]]
-    weights = svm.train(examples._replace(scales=scales), labels[chosen], domains, len(rarity), costs)[
-        :, :domains
-    ]
+    weights = svm.train(examples._replace(scales=scales), labels[chosen], domains, len(rarity), costs)[:, :domains]
 
     def table(evidence: Array, squared_norms: Array) -> Array:
         rows = np.zeros((len(evidence), padded(domains + 1)), np.float32)
         rows[:, :domains], rows[:, domains] = evidence, squared_norms
         return rows
 
-    return table(features @ weights, squares), table(
-        weights[terms:] * rarity[terms:, None], rarity[terms:] ** 2
-    )
+    return table(features @ weights, squares), table(weights[terms:] * rarity[terms:, None], rarity[terms:] ** 2)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +18,7 @@ from mt_router.profiles.corpus import Corpus
 from mt_router.scoring.ngrams import END
 from mt_router.text.tokens import WORD
 
-Bags = sparse.csr_matrix  # [sentence, word]
+Bags: TypeAlias = sparse.csr_matrix  # [sentence, word]
 MOST_SUGGESTED = 12
 _SAMPLE = 40_000  # sentences that shape the clusters before all are assigned
 _SMOOTHING = 0.1
@@ -45,10 +46,7 @@ def by_cosine(bags: Bags, clusters: int, seed: int) -> Array:
     """The paper's direct method: each sentence joins the cluster whose summed bag is closest in cosine."""
     labels: Array = np.random.default_rng(seed).permutation(bags.shape[0]) % clusters
     for _ in range(30):
-        before, labels = (
-            labels,
-            (bags @ normalize(_totals(bags, np.eye(clusters)[labels]), axis=0)).argmax(axis=1),
-        )
+        before, labels = (labels, (bags @ normalize(_totals(bags, np.eye(clusters)[labels]), axis=0)).argmax(axis=1))
         if (before == labels).mean() > 0.999:
             break
     return labels
@@ -83,9 +81,7 @@ def _refine(bags: Bags, labels: Array, clusters: int, rounds: int) -> tuple[Arra
     for _ in range(rounds):
         counts = _totals(bags, memberships)
         others = np.maximum(counts[bags.indices] - memberships[rows], 0)
-        likelihoods = by_sentence @ np.log(others + _SMOOTHING) - lengths * np.log(
-            (counts + _SMOOTHING).sum(axis=0)
-        )
+        likelihoods = by_sentence @ np.log(others + _SMOOTHING) - lengths * np.log((counts + _SMOOTHING).sum(axis=0))
         fit = float(likelihoods.max(axis=1).sum())
         memberships = softmax(2 * likelihoods / np.sqrt(lengths + 1), axis=1).astype(np.float32)
     return _totals(bags, memberships), fit
@@ -98,9 +94,7 @@ def _assign(bags: Bags, counts: Array) -> Array:
 def _fit(bags: Bags, embedding: Array, clusters: int, seed: int, extra_dimensions: Sequence[int]) -> Array:
     starts = []
     for extra in extra_dimensions:
-        with warnings.catch_warnings(
-            category=ConvergenceWarning, action="ignore"
-        ):  # Repeated lines coincide.
+        with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):  # Repeated lines coincide.
             points = normalize(embedding[:, : max(1, clusters + extra)])
             labels = KMeans(clusters, n_init=3, random_state=seed).fit_predict(points)
         starts.append(_refine(bags, labels, clusters, 8))
@@ -130,12 +124,9 @@ def stabilities(bags: Bags, seed: int) -> dict[int, float]:
     agreement = {}
     for clusters in range(2, min(MOST_SUGGESTED, halves[1].shape[0]) + 1):
         fits = (
-            _fit(half, embedding, clusters, seed, (-1, 2))
-            for half, embedding in zip(halves, embeddings, strict=True)
+            _fit(half, embedding, clusters, seed, (-1, 2)) for half, embedding in zip(halves, embeddings, strict=True)
         )
-        agreement[clusters] = float(
-            adjusted_rand_score(*(_assign(present[sample], counts) for counts in fits))
-        )
+        agreement[clusters] = float(adjusted_rand_score(*(_assign(present[sample], counts) for counts in fits)))
     return agreement
 
 
@@ -151,6 +142,5 @@ def telling_words(corpus: Corpus, labels: Array, count: int = 20) -> list[list[s
     own, rest = _log_shares(counts), _log_shares(counts.sum(axis=1, keepdims=True) - counts)
     merits = np.sqrt(counts) * (own - rest) * (corpus.vocabulary.kinds[END + 1 :] == WORD)[:, None]
     return [
-        [corpus.words[END + 1 + word] for word in np.argsort(-merit)[:count] if merit[word] > 0]
-        for merit in merits.T
+        [corpus.words[END + 1 + word] for word in np.argsort(-merit)[:count] if merit[word] > 0] for merit in merits.T
     ]

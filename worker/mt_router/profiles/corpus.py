@@ -48,9 +48,7 @@ def encode(texts: Iterable[str], split_clitics: bool = True) -> Corpus:
     while chunk := list(islice(remaining, _SENTENCES_AT_ONCE)):
         tokens = tokenise(chunk, split_clitics=split_clitics)
         hashes, firsts, inverse = np.unique(tokens.hashes, return_index=True, return_inverse=True)
-        chunk_ids = np.array(
-            [id_by_hash.setdefault(key, len(id_by_hash)) for key in hashes.tolist()], np.int32
-        )
+        chunk_ids = np.array([id_by_hash.setdefault(key, len(id_by_hash)) for key in hashes.tolist()], np.int32)
         new = firsts[chunk_ids >= len(words)]
         words += tokens.spell(new)
         kinds += tokens.kinds[new].tolist()

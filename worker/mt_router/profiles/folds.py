@@ -40,9 +40,7 @@ def repeated_across(corpus: Corpus, folds: Array) -> Array:
     for _ in range(_BANDS):
         signature = np.zeros(len(corpus), np.int64)
         for _ in range(_HASHES_PER_BAND):
-            ranks = np.where(
-                corpus.vocabulary.kinds == WORD, random.integers(1 << 31, size=len(corpus.words)), 1 << 31
-            )
+            ranks = np.where(corpus.vocabulary.kinds == WORD, random.integers(1 << 31, size=len(corpus.words)), 1 << 31)
             signature = signature * 1_000_003 + np.minimum.reduceat(
                 ranks[corpus.sentences.ids], corpus.sentences.offsets[:-1]
             )

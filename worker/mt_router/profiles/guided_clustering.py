@@ -21,9 +21,7 @@ _OPTIONS = Profiles()
 
 def _weights(models: ModelTables, clusters: int, sentences: Sentences, documents: Array) -> Array:
     probabilities = token_probabilities(models, find_rows(models.ngrams, sentences.ids, _OPTIONS.order))
-    return np.asarray(
-        normalize(mixture_weights(probabilities, clusters, sentences.offsets, documents).documents)
-    )
+    return np.asarray(normalize(mixture_weights(probabilities, clusters, sentences.offsets, documents).documents))
 
 
 def _similarities(corpus: Corpus, guide: Corpus, labels: Array, clusters: int) -> Array:
@@ -39,9 +37,7 @@ def _similarities(corpus: Corpus, guide: Corpus, labels: Array, clusters: int) -
     parts = []
     for first in range(0, len(corpus), _SENTENCES_AT_ONCE):
         chunk = corpus.sentences.take(np.arange(first, min(first + _SENTENCES_AT_ONCE, len(corpus))))
-        weights = _weights(
-            models, clusters, chunk._replace(ids=translated[chunk.ids]), np.arange(len(chunk.offsets))
-        )
+        weights = _weights(models, clusters, chunk._replace(ids=translated[chunk.ids]), np.arange(len(chunk.offsets)))
         parts.append(weights @ centres.T)
     return np.concatenate(parts)
 

@@ -2,7 +2,7 @@
 
 Two things can be odd. Content: the sum of z-scores that are all low for foreign subject matter.
 Style: sentence length, which is what tells film dialogue from a talk when the words are alike. It
-counts only for domains whose vocabulary sets them little apart from the background.
+counts most for domains whose vocabulary sets them little apart from the background.
 """
 
 from statistics import NormalDist
@@ -19,7 +19,7 @@ _CONTENT_WEIGHTS = np.array([2.0, 1.0, 1.0, 1.0, 1.0, 1.0])
 _RATES = np.array([0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5])
 _LENGTH_BINS = 6
 _MOST_CREDIT = 2.0  # One very good z-score may not hide several bad ones.
-_DISTINCT_GAIN, _PLAIN_GAIN = 0.3, 0.17  # nats a token over the background
+_DISTINCT_GAIN, _PLAIN_GAIN = 0.48, 0.23  # nats a token over the background
 _MEAN_DEVIATION_TO_SIGMA = np.sqrt(np.pi / 2)
 FEWEST_DOCUMENTS = 30
 
@@ -71,8 +71,8 @@ def _z_scores(model: Novelty, measures: Measures, js: Array, domains: Array) -> 
 
 def _oddness(model: Novelty, measures: Measures, js: Array, domains: Array) -> Array:
     content, style = _z_scores(model, measures, js, domains)
-    style = np.maximum(-style, 0.6 * style) * model.style_weights[domains]
-    return np.hypot(np.minimum(content, 0) / model.content_spreads[domains], style)  # type: ignore[no-any-return]
+    style = np.maximum(-style, 0.9 * style) * model.style_weights[domains]
+    return np.hypot(np.minimum(content, 0) / model.content_spreads[domains], style)
 
 
 def thresholds(model: Novelty, rate: float) -> Array:
@@ -86,7 +86,7 @@ def thresholds(model: Novelty, rate: float) -> Array:
 def novelty(model: Novelty, limits: Array, measures: Measures, js: Array, domains: Array) -> Array:
     """Oddness as a multiple of its threshold: above 1, the document is of no known domain."""
     limit = np.interp(np.log(np.maximum(measures.tokens, 1)), model.log_lengths, limits)
-    return _oddness(model, measures, js, domains) / limit  # type: ignore[no-any-return]
+    return _oddness(model, measures, js, domains) / limit
 
 
 def _ridge(terms: Array, values: Array) -> Array:
@@ -108,7 +108,7 @@ def fit_novelty(measures: Measures, js: Array, labels: Array) -> Novelty:
         shape[0] += np.log(np.maximum(ratio * _MEAN_DEVIATION_TO_SIGMA, 1.0))
         spreads.append(shape)
     typical_gains = np.array([np.median(gains[member, domain]) for domain, member in enumerate(members)])
-    style_weights = 1.1 * ((_DISTINCT_GAIN - typical_gains) / (_DISTINCT_GAIN - _PLAIN_GAIN)).clip(0, 1)
+    style_weights = 1.15 * ((_DISTINCT_GAIN - typical_gains) / (_DISTINCT_GAIN - _PLAIN_GAIN)).clip(0, 1)
     model = Novelty(np.array(means), np.array(spreads), np.empty(0), style_weights, np.empty(0), np.empty(0))
     content = _z_scores(model, measures, js, labels)[0]
     model = model._replace(content_spreads=np.array([max(content[member].std(), 2.0) for member in members]))

@@ -11,6 +11,7 @@ from mt_router.profiles.novelty import FEWEST_DOCUMENTS, Novelty, fit_novelty
 from mt_router.scoring.scorer import Measures, Tables
 
 _LONGEST_CALIBRATED = 20  # lines
+_WELL_COVERED = 1500  # held-out lines
 
 
 class HeldOut(NamedTuple):
@@ -48,15 +49,9 @@ class Calibration(NamedTuple):
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Calibration":
-        kinds: dict[str, Any] = {
-            "documents": Logit,
-            "sentences": Logit,
-            "novelty": Novelty,
-            "baseline": Baseline,
-        }
+        kinds: dict[str, Any] = {"documents": Logit, "sentences": Logit, "novelty": Novelty, "baseline": Baseline}
         return cls._make(
-            stored[name]
-            and kind(**{field: np.array(values, float) for field, values in stored[name].items()})
+            stored[name] and kind(**{field: np.array(values, float) for field, values in stored[name].items()})
             for name, kind in kinds.items()
         )
 
@@ -78,9 +73,7 @@ def _baseline(held: HeldOut, confidence: Array, domains: int) -> Baseline:
             chosen = (held.labels == domain) & (held.lines == length)
             values = (np.log(held.measures.tokens[chosen]), held.js[chosen, domain], confidence[chosen])
             # A small domain has no documents of the greater lengths.
-            table[:, domain, column] = (
-                np.mean(values, axis=1) if chosen.any() else table[:, domain, column - 1]
-            )
+            table[:, domain, column] = np.mean(values, axis=1) if chosen.any() else table[:, domain, column - 1]
     return Baseline(*table.round(5))
 
 
@@ -88,11 +81,13 @@ def calibrate(held: HeldOut | None, domains: int) -> Calibration:
     if held is None:
         return Calibration(prior(domains, len(SIGNALS)), prior(domains, len(SIGNALS) - 1), None, None)
     usual, single = held.where(held.lines <= _LONGEST_CALIBRATED), held.where(held.lines == 1)
-    documents = fit_logit(usual.measures, usual.js, usual.labels, domains)
+    # Equal, except that a thin profile loses close calls: it fits a little of everyone's text.
+    priors = np.sqrt(np.minimum(np.bincount(single.labels), _WELL_COVERED))
+    documents = fit_logit(usual.measures, usual.js, usual.labels, priors)
     enough = np.bincount(single.labels).min() >= FEWEST_DOCUMENTS
     return Calibration(
         documents,
-        fit_logit(single.measures, None, single.labels, domains),
+        fit_logit(single.measures, None, single.labels, priors),
         fit_novelty(usual.measures, usual.js, usual.labels) if enough else None,
         _baseline(held, probabilities(documents, held.measures, held.js).max(axis=1), domains),
     )

@@ -41,13 +41,9 @@ def _sound_hash(folder: Path) -> str | None:
 
 def _refuse_to_overwrite(folder: Path) -> None:
     files = (path for path in folder.rglob("*") if not path.is_dir())
-    other = (
-        folder if folder.is_file() else next((f for f in files if not f.name.endswith(_BUNDLE_ENDINGS)), None)
-    )
+    other = folder if folder.is_file() else next((f for f in files if not f.name.endswith(_BUNDLE_ENDINGS)), None)
     if other:
-        raise BundleError(
-            f"{other} is no part of a bundle and would be lost; move it, or choose another folder"
-        )
+        raise BundleError(f"{other} is no part of a bundle and would be lost; move it, or choose another folder")
 
 
 @contextmanager

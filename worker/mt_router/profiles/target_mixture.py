@@ -25,21 +25,15 @@ class TargetMixture:
         manifest = read_manifest(Path(bundle))
         found = languages.closest(languages.canonical(language) or language, manifest["languages"])
         if found is None:
-            raise BundleError(
-                f"{bundle} has no {language} models; give the domains {language} corpora and build"
-            )
+            raise BundleError(f"{bundle} has no {language} models; give the domains {language} corpora and build")
         verify(Path(bundle), manifest, ".arpa")
         entry, config = manifest["languages"][found], kenlm.Config()
         config.show_progress, config.arpa_complain = False, kenlm.ARPALoadComplain.NONE
         self.components: list[str] = [*entry["domains"], BACKGROUND]
-        self._models = [
-            kenlm.Model(str(Path(bundle, found, f"{name}.arpa")), config) for name in self.components
-        ]
+        self._models = [kenlm.Model(str(Path(bundle, found, f"{name}.arpa")), config) for name in self.components]
         self._split_clitics = entry["split_clitics"]
 
-    def weights(
-        self, decision: Mapping[str, Any], sentence: int = 0, weighting: Weighting = "hybrid"
-    ) -> Array:
+    def weights(self, decision: Mapping[str, Any], sentence: int = 0, weighting: Weighting = "hybrid") -> Array:
         """In the order of `components`. A domain without a target model gives its weight to the background.
 
         A decision without sentence detail has only document weights; one that was not scored has none.
@@ -52,16 +46,14 @@ class TargetMixture:
                 detail = decision["sentences"][sentence]
                 values = (decision["hybrid"][detail["group"]] if weighting == "hybrid" else detail)["weights"]
             source = dict(zip(decision["components"], values, strict=True))
-        weights = np.array([source.pop(name, 0.0) for name in self.components])
+        weights: Array = np.array([source.pop(name, 0.0) for name in self.components])
         weights[-1] += sum(source.values())
         return weights
 
     def token_probabilities(self, text: str) -> Array:
         """`[token, component]`, with the end marker as the last token."""
         tokens = " ".join(tokenise(text, split_clitics=self._split_clitics))
-        return (
-            10 ** np.array([[score for score, _, _ in model.full_scores(tokens)] for model in self._models]).T
-        )
+        return 10 ** np.array([[score for score, _, _ in model.full_scores(tokens)] for model in self._models]).T
 
     def score(self, text: str, weights: Array) -> float:
         """The mean log-probability of the text's tokens, in nats."""

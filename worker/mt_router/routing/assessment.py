@@ -42,9 +42,7 @@ class Assessor:
         scores = score(self.profile.tables, text.tokens, text.document_offsets)
         chances = probabilities(calibration.documents, scores.documents, scores.js)
         domains = self._best_domains(text, scores, chances)
-        sentence_domains = smooth(
-            probabilities(calibration.sentences, scores.sentences), text.document_offsets
-        )
+        sentence_domains = smooth(probabilities(calibration.sentences, scores.sentences), text.document_offsets)
         alone = np.diff(text.document_offsets) == 1
         sentence_domains[text.document_offsets[:-1][alone]] = domains[alone]
         oddness = np.zeros(len(domains))
@@ -71,10 +69,10 @@ class Assessor:
         if self._routing.rule != "calibrated":
             return doubts
         unknown = ~too_short & ((oddness > 1) | (counts[:, KNOWN] < _FEWEST_KNOWN * words))
-        for index in np.flatnonzero(unknown):
+        for index in np.flatnonzero(unknown).tolist():
             doubts[index] = Reason.UNKNOWN_DOMAIN
         # Identifying a language costs more than all the scores, so only suspects pay for it.
-        for index in np.flatnonzero(~too_short & (counts[:, COMMON] < _FEWEST_COMMON * words)):
+        for index in np.flatnonzero(~too_short & (counts[:, COMMON] < _FEWEST_COMMON * words)).tolist():
             sample = detection.sample(contents[index])
             if sample and detection.contradicts(sample, self.profile.language):
                 doubts[index] = Reason.WRONG_LANGUAGE

@@ -47,9 +47,7 @@ def _too_deep(limits: Limits) -> Rejection:
 
 
 def too_many_sentences(limits: Limits) -> Rejection:
-    message = (
-        f"more sentences or segments than limits.max_sentences = {limits.max_sentences}; send it in parts"
-    )
+    message = f"more sentences or segments than limits.max_sentences = {limits.max_sentences}; send it in parts"
     return Rejection(Cause.TOO_MANY_SENTENCES, message)
 
 
@@ -110,16 +108,12 @@ def decode(raw: bytes | None, limits: Limits) -> Document:
     if raw is None:
         raise Rejection(Cause.INVALID_JSON, "the record has no value")
     if len(raw) > limits.max_bytes:
-        raise Rejection(
-            Cause.TOO_LARGE, f"larger than limits.max_bytes = {limits.max_bytes}; send it in parts"
-        )
+        raise Rejection(Cause.TOO_LARGE, f"larger than limits.max_bytes = {limits.max_bytes}; send it in parts")
     raw = raw.removeprefix(BOM_UTF8).strip(_JSON_SPACE)
     fields = _parse(raw, limits)
     if not RESERVED.isdisjoint(fields):
         names = ", ".join(sorted(RESERVED.intersection(fields)))
-        raise Rejection(
-            Cause.RESERVED_FIELD, f"{names}: reserved for the decision; rename it or move it into metadata"
-        )
+        raise Rejection(Cause.RESERVED_FIELD, f"{names}: reserved for the decision; rename it or move it into metadata")
     if type(fields.get("id")) not in (str, int, float):
         raise _invalid("id is required, as a string or a number")
     text_format = (_string(fields, "format") or "text").lower()

@@ -22,10 +22,6 @@ def eligible_engines(
     for name, engine in engines.items():
         to_source = _closeness(engine.source_langs, source or "und")
         to_target = _closeness(engine.target_langs, target) if target else 0
-        if (
-            to_source is not None
-            and to_target is not None
-            and (engine.tenants is None or tenant in engine.tenants)
-        ):
+        if to_source is not None and to_target is not None and (engine.tenants is None or tenant in engine.tenants):
             ranks[name] = (engine.tenants is None, -to_target, -to_source)
     return sorted(ranks, key=ranks.__getitem__)

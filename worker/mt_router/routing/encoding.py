@@ -22,9 +22,7 @@ _START, _END, _LAST = as_array(b',"start":'), as_array(b',"end":'), as_array(b"]
 _OPEN_LIST, _CLOSE_LIST = map(ord, "[]")
 DETAIL = b',"sentences":['
 _SENTENCES = as_array(DETAIL)
-UNSCORED = (
-    b',"domain":null,"confidence":0.0,"js":{},"components":[],"weights":[],"hybrid":[]' + DETAIL + b"]}"
-)
+UNSCORED = b',"domain":null,"confidence":0.0,"js":{},"components":[],"weights":[],"hybrid":[]' + DETAIL + b"]}"
 
 
 class Names(NamedTuple):
@@ -121,16 +119,12 @@ def _write_documents(out: Array, ends: Array, names: Names, batch: _Batch, weigh
             if batch.has_spans[document]:
                 origin = batch.point_offsets[first]
                 at = write_integer(out, write_bytes(out, at, _START), batch.point_offsets[sentence] - origin)
-                at = write_integer(
-                    out, write_bytes(out, at, _END), batch.point_offsets[sentence + 1] - origin
-                )
+                at = write_integer(out, write_bytes(out, at, _END), batch.point_offsets[sentence + 1] - origin)
             at = _close_item(out, at, sentence + 1 == last)
         at = ends[document + 1] = write_bytes(out, at, _LAST)
 
 
-def encode_scores(
-    names: Names, assessment: Assessment, confidences: Array, has_spans: Array
-) -> list[memoryview]:
+def encode_scores(names: Names, assessment: Assessment, confidences: Array, has_spans: Array) -> list[memoryview]:
     """For each document, the rest of its decision from `,"domain":` to the closing brace."""
     text, weights = assessment.text, assessment.scores.weights
     components = weights.documents.shape[1]

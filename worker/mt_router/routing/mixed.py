@@ -13,9 +13,7 @@ def sentences_of(assessment: Assessment, index: int, content: Content) -> list[s
     if not isinstance(content, str):
         return content
     first, last = assessment.text.document_offsets[index : index + 2]
-    offsets = (
-        assessment.text.point_offsets[first : last + 1] - assessment.text.point_offsets[first]
-    ).tolist()
+    offsets = (assessment.text.point_offsets[first : last + 1] - assessment.text.point_offsets[first]).tolist()
     return [content[offsets[place] : offsets[place + 1]] for place in range(last - first)]
 
 
@@ -29,9 +27,7 @@ def blends(assessor: Assessor, assessment: Assessment, contents: Sequence[Conten
         domains, tokens = assessment.sentence_domains[span], assessment.scores.sentences.tokens[span]
         if (domains != domains[0]).any():
             sentences = sentences_of(assessment, index, contents[index])
-            shares[index] = (
-                np.bincount(domains, tokens, len(assessor.profile.domains)) / tokens.sum()
-            ).tolist()
+            shares[index] = (np.bincount(domains, tokens, len(assessor.profile.domains)) / tokens.sum()).tolist()
             for domain in np.unique(domains):
                 parts.append([sentences[place] for place in np.flatnonzero(domains == domain)])
                 owners.append(index)

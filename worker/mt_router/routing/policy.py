@@ -32,31 +32,17 @@ class Policy:
     """The choices open to documents of one language pair and tenant."""
 
     def __init__(
-        self,
-        settings: Settings,
-        domains: Sequence[str],
-        source: str | None,
-        target: str | None,
-        tenant: str | None,
+        self, settings: Settings, domains: Sequence[str], source: str | None, target: str | None, tenant: str | None
     ) -> None:
-        self._settings, self._pair = (
-            settings,
-            f"{source or 'an unknown language'} to {target or 'any language'}",
-        )
+        self._settings, self._pair = (settings, f"{source or 'an unknown language'} to {target or 'any language'}")
         self._eligible = eligible_engines(settings.engines, source, target, tenant)
         engines = {name: settings.engines[name] for name in self._eligible}
         self._fallbacks = [name for name, engine in engines.items() if engine.fallback]
-        self._specialists = [
-            [name for name in engines if domain in engines[name].domains] for domain in domains
-        ]
-        self._served = {
-            name: [i for i, names in enumerate(self._specialists) if name in names] for name in engines
-        }
+        self._specialists = [[name for name in engines if domain in engines[name].domains] for domain in domains]
+        self._served = {name: [i for i, names in enumerate(self._specialists) if name in names] for name in engines}
         self._is_calibrated = settings.routing.rule == "calibrated"
         rated = [name for name in engines if name in settings.quality and self._is_calibrated]
-        self._quality = {
-            name: [settings.quality[name].get(domain, 0.0) for domain in domains] for name in rated
-        }
+        self._quality = {name: [settings.quality[name].get(domain, 0.0) for domain in domains] for name in rated}
         self._is_rated = [any(domain in settings.quality[name] for name in rated) for domain in domains]
 
     def engine_for(self, domain: int) -> str | None:
@@ -70,26 +56,17 @@ class Policy:
         if self._quality and not verdict.doubt and engine in self._quality and self._is_rated[verdict.domain]:
             best = self._by_quality(verdict)[0]
             if best != engine:
-                engine, reason = (
-                    best,
-                    Reason.MATCHED if verdict.domain in self._served[best] else Reason.BEST_QUALITY,
-                )
+                engine, reason = (best, Reason.MATCHED if verdict.domain in self._served[best] else Reason.BEST_QUALITY)
         if engine is None:
             message = f"no fallback engine serves {self._pair} for this tenant, and the document needs one ({reason})"
             raise Rejection(Cause.NO_ENGINE, message)
-        return (
-            self._diverted(engine, reason, verdict, unavailable)
-            if engine in unavailable
-            else Choice(engine, reason)
-        )
+        return self._diverted(engine, reason, verdict, unavailable) if engine in unavailable else Choice(engine, reason)
 
     def _pinned(self, pin: str) -> Choice:
         if pin not in self._settings.engines:
             raise Rejection(Cause.INVALID_PIN, "pin_engine names no configured engine")
         if pin not in self._eligible:
-            raise Rejection(
-                Cause.INVALID_PIN, f"pin_engine: {pin} does not serve {self._pair} for this tenant"
-            )
+            raise Rejection(Cause.INVALID_PIN, f"pin_engine: {pin} does not serve {self._pair} for this tenant")
         return Choice(pin, Reason.PINNED)
 
     def _by_domain(self, verdict: Verdict) -> tuple[str | None, Reason]:
@@ -112,11 +89,7 @@ class Policy:
         """With nowhere else to go, the document waits on its own engine's topic."""
         others = self._fallbacks
         if reason in _SCORED:
-            rated = (
-                self._by_quality(verdict)
-                if self._is_rated[verdict.domain] and engine in self._quality
-                else []
-            )
+            rated = self._by_quality(verdict) if self._is_rated[verdict.domain] and engine in self._quality else []
             others = [*rated, *self._specialists[verdict.domain], *others]
         other = next((name for name in others if name not in unavailable), None)
         return Choice(other, Reason.DIVERTED, engine) if other else Choice(engine, reason)

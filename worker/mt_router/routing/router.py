@@ -45,25 +45,17 @@ class Router:
 
     def __init__(self, settings: Settings, bundle: Bundle | None = None) -> None:
         if not settings.engines:
-            raise ConfigError(
-                "engines: none is configured; add [engines.general] with a topic and fallback = true"
-            )
+            raise ConfigError("engines: none is configured; add [engines.general] with a topic and fallback = true")
         self.settings, self.bundle = settings, bundle or load_bundle(settings.bundle)
         profiles = self.bundle.profiles
         known = {*settings.domains, *(domain for profile in profiles.values() for domain in profile.domains)}
         for name, engine in settings.engines.items():
             if unknown := set(engine.domains) - known:
-                raise ConfigError(
-                    f"engines.{name}.domains: the bundle has no '{min(unknown)}'; build it or remove it"
-                )
-        self._assessors = {
-            language: Assessor(profile, settings.routing) for language, profile in profiles.items()
-        }
+                raise ConfigError(f"engines.{name}.domains: the bundle has no '{min(unknown)}'; build it or remove it")
+        self._assessors = {language: Assessor(profile, settings.routing) for language, profile in profiles.items()}
         self._names = {language: encode_names(profile.domains) for language, profile in profiles.items()}
         self._drained = frozenset(name for name, engine in settings.engines.items() if engine.drained)
-        self._tenants = frozenset(
-            tenant for engine in settings.engines.values() for tenant in engine.tenants or ()
-        )
+        self._tenants = frozenset(tenant for engine in settings.engines.values() for tenant in engine.tenants or ())
         self._policies = lru_cache(maxsize=1024)(self._new_policy)
         self._profile_for = lru_cache(maxsize=1024)(lambda tag: languages.closest(tag, profiles))
 
@@ -80,9 +72,7 @@ class Router:
 
     def route_many(self, documents: Iterable[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
         """What `mt-router route` would print, as dictionaries."""
-        for line, outcome in enumerate(
-            self.decide(json.dumps(document).encode() for document in documents), 1
-        ):
+        for line, outcome in enumerate(self.decide(json.dumps(document).encode() for document in documents), 1):
             if isinstance(outcome, Rejection):
                 yield {"error": outcome.cause.value, "message": outcome.message, "line": line}
             else:
@@ -98,15 +88,11 @@ class Router:
         if isinstance(language := self._identify(document), Reason):
             return None
         assessor = self._assessors[language]
-        return assessor.assess(
-            analyse([document.content], assessor.profile.split_clitics), [document.content]
-        )
+        return assessor.assess(analyse([document.content], assessor.profile.split_clitics), [document.content])
 
     def _new_policy(self, source: str | None, target: str | None, tenant: str | None) -> Policy:
         language = self._profile_for(source) if source else None
-        return Policy(
-            self.settings, self.bundle.profiles[language].domains if language else (), source, target, tenant
-        )
+        return Policy(self.settings, self.bundle.profiles[language].domains if language else (), source, target, tenant)
 
     def _policy(self, document: Document) -> Policy:
         tenant = document.tenant if document.tenant in self._tenants else None
@@ -122,9 +108,7 @@ class Router:
             document.source_lang, document.detected = detected, True
         return self._profile_for(document.source_lang) or Reason.UNSUPPORTED_LANGUAGE
 
-    def _decide_chunk(
-        self, records: Sequence[bytes | None], unavailable: Set[str], split: bool
-    ) -> list[Outcome]:
+    def _decide_chunk(self, records: Sequence[bytes | None], unavailable: Set[str], split: bool) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
         by_language: dict[str, dict[int, Document]] = {}
         for index, record in enumerate(records):
@@ -132,9 +116,7 @@ class Router:
                 document = decode(record, self.settings.limits)
                 language = self._identify(document)
                 if isinstance(language, Reason):
-                    choice = self._policy(document).choose(
-                        Verdict(language), document.pin_engine, unavailable
-                    )
+                    choice = self._policy(document).choose(Verdict(language), document.pin_engine, unavailable)
                     outcomes[index] = [assemble(document, self.bundle.hash, choice, UNSCORED, None)]
                 else:
                     by_language.setdefault(language, {})[index] = document
@@ -154,15 +136,10 @@ class Router:
         if any(too_long):
             rest = [document for document, refused in zip(documents, too_long, strict=True) if not refused]
             others = iter(self._decide_scored(language, rest, unavailable, split) if rest else ())
-            return [
-                too_many_sentences(self.settings.limits) if refused else next(others) for refused in too_long
-            ]
+            return [too_many_sentences(self.settings.limits) if refused else next(others) for refused in too_long]
         assessment = assessor.assess(text, contents)
         best = np.arange(len(documents)), assessment.domains
-        confidences, has_spans = (
-            assessment.chances[best],
-            np.array([type(content) is str for content in contents]),
-        )
+        confidences, has_spans = (assessment.chances[best], np.array([type(content) is str for content in contents]))
         rows = zip(
             documents,
             self._verdicts(assessor, assessment, documents),
@@ -187,12 +164,8 @@ class Router:
 
     @staticmethod
     def _verdicts(assessor: Assessor, assessment: Assessment, documents: list[Document]) -> list[Verdict]:
-        verdicts = list(
-            map(Verdict, assessment.doubts, assessment.domains.tolist(), assessment.chances.tolist())
-        )
-        for index, shares in blends(
-            assessor, assessment, [document.content for document in documents]
-        ).items():
+        verdicts = list(map(Verdict, assessment.doubts, assessment.domains.tolist(), assessment.chances.tolist()))
+        for index, shares in blends(assessor, assessment, [document.content for document in documents]).items():
             verdicts[index] = Verdict(None, shares.index(max(shares)), shares, is_blend=True)
         return verdicts
 

@@ -19,11 +19,7 @@ def _bounds(document: Document, assessment: Assessment, index: int, policy: Poli
     """Where the runs start and the last one ends, in code points or in segments."""
     first, last = assessment.text.document_offsets[index : index + 2]
     engines = [policy.engine_for(domain) for domain in assessment.sentence_domains[first:last].tolist()]
-    bounds = [
-        0,
-        *(place for place in range(1, len(engines)) if engines[place] != engines[place - 1]),
-        len(engines),
-    ]
+    bounds = [0, *(place for place in range(1, len(engines)) if engines[place] != engines[place - 1]), len(engines)]
     if isinstance(document.content, str):
         points = assessment.text.point_offsets[first:]
         return [int(points[bound] - points[0]) for bound in bounds]

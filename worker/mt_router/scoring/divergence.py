@@ -22,14 +22,7 @@ def _count_words(ids: Array, counts: Array, distinct: Array) -> int:
 
 @kernel
 def _divergences(
-    ids: Array,
-    offsets: Array,
-    sizes: Array,
-    shares: Array,
-    counts: Array,
-    distinct: Array,
-    sums: Array,
-    out: Array,
+    ids: Array, offsets: Array, sizes: Array, shares: Array, counts: Array, distinct: Array, sums: Array, out: Array
 ) -> None:
     """JS = 1 - 1/2 sum of [(p + q) log2 (p + q) - p log2 p - q log2 q], over the words in both."""
     width = shares.shape[1]

@@ -25,9 +25,7 @@ def _add_rows(table: Array, rows: Array, offsets: Array, owners: Array, out: Arr
             store(out, owners[run] * width + lane, sums)
 
 
-def sum_evidence(
-    terms: Array, grams: Array, tokens: Tokens, ids: Array, marked: Sentences, rows: Array
-) -> Array:
+def sum_evidence(terms: Array, grams: Array, tokens: Tokens, ids: Array, marked: Sentences, rows: Array) -> Array:
     """`[sentence, lane]`. A known word's character n-grams are already in its term; the rest are hashed here."""
     sentences = np.arange(len(marked.offsets) - 1)
     out = np.zeros((len(sentences), terms.shape[1]), np.float32)

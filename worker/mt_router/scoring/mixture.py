@@ -53,9 +53,7 @@ def _copy_columns(space: Workspace, first: int, last: int, to: int) -> int:
 
 
 @kernel
-def _weigh_groups(
-    space: Workspace, places: Array, tokens: Array, first: int, document: int, out: Weights
-) -> None:
+def _weigh_groups(space: Workspace, places: Array, tokens: Array, first: int, document: int, out: Weights) -> None:
     """Group a document's sentences by heaviest component, in order of first appearance, and weigh each."""
     first_group = group = out.group_offsets[document]
     for sentence in range(len(tokens)):
@@ -72,14 +70,8 @@ def _weigh_groups(
         if group - first_group > 1:
             for sentence in range(len(tokens)):
                 if out.sentence_groups[first + sentence] == known - first_group:
-                    end = _copy_columns(
-                        space, places[sentence] - places[0], places[sentence + 1] - places[0], end
-                    )
-                    count, members, solved = (
-                        count + tokens[sentence],
-                        members + 1,
-                        out.sentences[first + sentence],
-                    )
+                    end = _copy_columns(space, places[sentence] - places[0], places[sentence + 1] - places[0], end)
+                    count, members, solved = (count + tokens[sentence], members + 1, out.sentences[first + sentence])
         if members > 1:
             maximise(space, spare, end, count, out.groups[known])
         else:
@@ -89,13 +81,7 @@ def _weigh_groups(
 
 @kernel
 def _weigh_documents(
-    probabilities: Array,
-    offsets: Array,
-    documents: Array,
-    tokens: Array,
-    places: Array,
-    space: Workspace,
-    out: Weights,
+    probabilities: Array, offsets: Array, documents: Array, tokens: Array, places: Array, space: Workspace, out: Weights
 ) -> None:
     for document in range(len(documents) - 1):
         first, last = documents[document], documents[document + 1]

@@ -36,7 +36,8 @@ class NgramIndex(NamedTuple):
     def keys(self) -> Array:
         """Hash table keys for every row past the unigrams."""
         first = self.order_offsets[1]
-        return (self.contexts[first:].astype(np.int64) << 32) | self.words[first:]
+        keys: Array = (self.contexts[first:].astype(np.int64) << 32) | self.words[first:]
+        return keys
 
 
 @kernel
@@ -64,9 +65,7 @@ def index_ngrams(ids: Array, vocabulary_size: int, order: int) -> NgramIndex:
     order_offsets = [0, vocabulary_size]
     for level in range(1, order):
         ends = np.flatnonzero((rows[level - 1, :-1] >= 0) & (ids[1:] != BEGIN)) + 1
-        keys, inverse = np.unique(
-            (rows[level - 1, ends - 1].astype(np.int64) << 32) | ids[ends], return_inverse=True
-        )
+        keys, inverse = np.unique((rows[level - 1, ends - 1].astype(np.int64) << 32) | ids[ends], return_inverse=True)
         rows[level, ends] = inverse + order_offsets[-1]
         suffix = np.empty(len(keys), np.int32)
         suffix[inverse] = rows[level - 1, ends]
@@ -75,9 +74,5 @@ def index_ngrams(ids: Array, vocabulary_size: int, order: int) -> NgramIndex:
         suffixes.append(suffix)
         order_offsets.append(order_offsets[-1] + len(keys))
     return NgramIndex(
-        np.array(order_offsets),
-        np.concatenate(contexts),
-        np.concatenate(suffixes),
-        np.concatenate(words),
-        rows,
+        np.array(order_offsets), np.concatenate(contexts), np.concatenate(suffixes), np.concatenate(words), rows
     )

@@ -75,9 +75,7 @@ def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
     ids = word_ids(tables, tokens)
     marked = with_markers(ids, tokens.sentence_offsets)
     rows = find_rows(arrays.ngrams, marked.ids, tables.order)
-    probabilities = token_probabilities(
-        ModelTables(arrays.ngrams, arrays.probabilities, arrays.backoffs), rows
-    )
+    probabilities = token_probabilities(ModelTables(arrays.ngrams, arrays.probabilities, arrays.backoffs), rows)
     weights = mixture_weights(probabilities, components, marked.offsets, documents)
     sentences = Measures(
         np.diff(marked.offsets) - 1,

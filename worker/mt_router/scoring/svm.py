@@ -56,9 +56,7 @@ def _epoch(
             score = splat(0.0)
             for term in terms:
                 for entry in range(examples.feature_offsets[term], examples.feature_offsets[term + 1]):
-                    score += splat(examples.values[entry]) * load(
-                        weights, examples.features[entry] * width + lane
-                    )
+                    score += splat(examples.values[entry]) * load(weights, examples.features[entry] * width + lane)
             store(lanes, 0, score)
             moved = False
             for label in range(lane, lane + LANES):
@@ -87,7 +85,5 @@ def train(examples: Examples, labels: Array, classes: int, features: int, costs:
     duals, lanes = np.zeros((len(labels), classes)), np.empty(LANES, np.float32)
     random = np.random.default_rng(0)
     for _ in range(_EPOCHS):
-        _epoch(
-            examples, random.permutation(len(labels)), labels, 1 / (2 * costs), norms, duals, lanes, weights
-        )
+        _epoch(examples, random.permutation(len(labels)), labels, 1 / (2 * costs), norms, duals, lanes, weights)
     return weights

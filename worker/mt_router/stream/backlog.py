@@ -15,9 +15,7 @@ from mt_router.stream.health import Health
 from mt_router.stream.metrics import Metrics
 
 
-def still_stalled(
-    engines: Mapping[str, Engine], backlogs: Mapping[str, int], stalled: Set[str]
-) -> frozenset[str]:
+def still_stalled(engines: Mapping[str, Engine], backlogs: Mapping[str, int], stalled: Set[str]) -> frozenset[str]:
     """With hysteresis. An engine whose backlog is unknown is not stalled."""
 
     def is_stalled(name: str, backlog: int) -> bool:
@@ -37,14 +35,12 @@ def _lags(admin: Any, topic: str, group: str) -> tuple[dict[int, int], bool]:
     committed = admin.list_group_offsets({group: places})[group]
     offsets = {place: entry.offset for place, entry in committed.items() if entry.offset >= 0}
     first, last = (
-        admin.list_partition_offsets(
-            dict.fromkeys(places, spec), isolation_level="read_committed", timeout_ms=4000
-        )
+        admin.list_partition_offsets(dict.fromkeys(places, spec), isolation_level="read_committed", timeout_ms=4000)
         for spec in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
     )
-    return {
-        p.partition: max(0, last[p].offset - max(offsets.get(p, 0), first[p].offset)) for p in places
-    }, bool(offsets)
+    return {p.partition: max(0, last[p].offset - max(offsets.get(p, 0), first[p].offset)) for p in places}, bool(
+        offsets
+    )
 
 
 class Watcher:

@@ -22,9 +22,7 @@ class Delivery(NamedTuple):
 class EngineClient:
     """Delivery is at least once: a decision whose work was not yet committed comes again after a crash."""
 
-    def __init__(
-        self, topic: str, group: str, kafka: Kafka | str = "localhost:9092", batch_size: int = 8
-    ) -> None:
+    def __init__(self, topic: str, group: str, kafka: Kafka | str = "localhost:9092", batch_size: int = 8) -> None:
         """`kafka` is the bootstrap servers, or the `kafka` section of loaded settings for TLS and SASL."""
         self._kafka = Kafka.model_validate({"bootstrap_servers": kafka}) if isinstance(kafka, str) else kafka
         self._topic, self._group, self._batch_size = topic, group, batch_size
@@ -56,9 +54,7 @@ class EngineClient:
                 if self._stopping:
                     break
                 work(Delivery(json.loads(record.value), record.key, record.headers))
-                done[TopicPartition(record.topic, record.partition)] = OffsetAndMetadata(
-                    record.offset + 1, "", -1
-                )
+                done[TopicPartition(record.topic, record.partition)] = OffsetAndMetadata(record.offset + 1, "", -1)
         finally:
             if done:
                 with suppress(errors.KafkaError):  # The work then comes again, here or at another member.

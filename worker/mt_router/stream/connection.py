@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from kafka import KafkaAdminClient, KafkaConsumer, errors
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 
 from mt_router.config.kafka import Kafka
 from mt_router.errors import StreamError
@@ -44,15 +44,13 @@ def _bootstrap_error(kafka: Kafka, causes: list[BaseException]) -> StreamError:
     where = f"Kafka at {kafka.bootstrap_servers}"
     for cause in map(repr, causes):
         if "Sasl" in cause or "Authentication" in cause:
-            return StreamError(
-                f"{where} refused the login; check the mechanism and credentials in kafka.sasl"
-            )
+            return StreamError(f"{where} refused the login; check the mechanism and credentials in kafka.sasl")
         if "CERTIFICATE" in cause:
             return StreamError(f"{where}: a TLS certificate was not accepted; check the files in kafka.tls")
     return Unreachable(f"cannot reach {where}; check that it runs, and kafka.bootstrap_servers, tls and sasl")
 
 
-def connect(client: Callable[..., Result], kafka: Kafka, **options: Any) -> Result:
+def connect(client: Callable[..., Any], kafka: Kafka, **options: Any) -> Any:
     common = {
         "bootstrap_servers": [server.strip() for server in kafka.bootstrap_servers.split(",")],
         "client_id": "mt-router",
@@ -62,21 +60,23 @@ def connect(client: Callable[..., Result], kafka: Kafka, **options: Any) -> Resu
     failures = _BootstrapFailures()
     _kafka_log.addHandler(failures)
     try:
-        return client(**common | security_options(kafka) | options)
+        made = client(**common | security_options(kafka) | options)
     except (errors.KafkaTimeoutError, errors.KafkaConnectionError):
         raise _bootstrap_error(kafka, failures.causes) from None
     except ValueError:
         raise StreamError("kafka.bootstrap_servers: write host:port, with commas between brokers") from None
     finally:
         _kafka_log.removeHandler(failures)
+    # kafka-python takes allow_auto_create_topics and never hands it to the object that asks for metadata.
+    metadata = made._metadata if isinstance(made, KafkaProducer) else made._manager.cluster
+    metadata.config["allow_auto_create_topics"] = False
+    return made
 
 
 def new_consumer(kafka: Kafka, **options: Any) -> Any:
     """The opposite of three defaults that lose or repeat records."""
     safe = {"isolation_level": "read_committed", "enable_auto_commit": False, "auto_offset_reset": "earliest"}
-    return connect(
-        KafkaConsumer, kafka, **safe | options, allow_auto_create_topics=False, metrics_enabled=False
-    )
+    return connect(KafkaConsumer, kafka, **safe | options, metrics_enabled=False)
 
 
 def bounded(action: Callable[[], Result], seconds: float = PATIENCE_S) -> Result:
@@ -105,9 +105,7 @@ def explain(error: Exception) -> StreamError:
     if isinstance(error, StreamError):
         return error
     cause = (
-        f"{type(error).__name__}: {str(error)[:300]}"
-        if isinstance(error, errors.KafkaError)
-        else type(error).__name__
+        f"{type(error).__name__}: {str(error)[:300]}" if isinstance(error, errors.KafkaError) else type(error).__name__
     )
     if "Authorization" in cause:
         return StreamError(f"Kafka denied access ({cause}); grant the ACLs in docs/security.md")

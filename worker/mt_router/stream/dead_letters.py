@@ -50,9 +50,7 @@ def _group(kafka: Kafka, cause: str) -> str:
 def _progress(kafka: Kafka, causes: Sequence[str]) -> dict[str, Offsets]:
     with admin_client(kafka) as admin:
         found = bounded(lambda: admin.list_group_offsets([_group(kafka, cause) for cause in causes]))
-    return {
-        cause: {place: at.offset for place, at in found[_group(kafka, cause)].items()} for cause in causes
-    }
+    return {cause: {place: at.offset for place, at in found[_group(kafka, cause)].items()} for cause in causes}
 
 
 def _waiting(kafka: Kafka, causes: Sequence[str]) -> Iterator[list[tuple[Any, DeadLetter]]]:
@@ -84,9 +82,7 @@ def _original(consumer: Any, record: Any, letter: DeadLetter, topic: str, limit:
         if not found:
             return None
         record, headers = found[0], found[0].headers
-    return Letter(
-        topic, record.key, record.value, headers, 2 * len(record.value or b"") > limit, letter.partition
-    )
+    return Letter(topic, record.key, record.value, headers, 2 * len(record.value or b"") > limit, letter.partition)
 
 
 def replay(kafka: Kafka, causes: Sequence[str] = tuple(Cause)) -> Replayed:
@@ -100,12 +96,8 @@ def replay(kafka: Kafka, causes: Sequence[str] = tuple(Cause)) -> Replayed:
         for batch in _waiting(kafka, causes):
             for cause in {letter.cause for _, letter in batch}:
                 chosen = [(record, letter) for record, letter in batch if letter.cause == cause]
-                originals = [
-                    _original(source, record, letter, kafka.input_topic, limit) for record, letter in chosen
-                ]
-                expired += [
-                    letter for (_, letter), original in zip(chosen, originals, strict=True) if not original
-                ]
+                originals = [_original(source, record, letter, kafka.input_topic, limit) for record, letter in chosen]
+                expired += [letter for (_, letter), original in zip(chosen, originals, strict=True) if not original]
                 publisher.send(filter(None, originals))
                 last = chosen[-1][0]
                 offsets = {TopicPartition(last.topic, last.partition): last.offset + 1}

@@ -22,12 +22,8 @@ def _answers(port: int) -> bool:
 @contextmanager
 def embedded_broker(folder: Path) -> Iterator[str]:
     """Yields `host:port`."""
-    if not (
-        program := shutil.which("noida-db", path=sysconfig.get_path("scripts")) or shutil.which("noida-db")
-    ):
-        raise StreamError(
-            "the embedded broker is not installed; install mt-router[demo], or pass --bootstrap"
-        )
+    if not (program := shutil.which("noida-db", path=sysconfig.get_path("scripts")) or shutil.which("noida-db")):
+        raise StreamError("the embedded broker is not installed; install mt-router[demo], or pass --bootstrap")
     with socket.create_server((_HOST, 0)) as free:
         port = free.getsockname()[1]
     command = [

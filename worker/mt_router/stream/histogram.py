@@ -13,12 +13,7 @@ from mt_router.compiled.jit import Array
 
 class BatchHistogram(Collector):
     def __init__(
-        self,
-        name: str,
-        description: str,
-        labels: Sequence[str],
-        bounds: Sequence[float],
-        registry: CollectorRegistry,
+        self, name: str, description: str, labels: Sequence[str], bounds: Sequence[float], registry: CollectorRegistry
     ) -> None:
         self._name, self._documentation, self._labelnames = name, description, labels
         self._bounds = np.array([*bounds, np.inf])
@@ -30,10 +25,7 @@ class BatchHistogram(Collector):
     def observe(self, values: Array | Sequence[float], *labels: str) -> None:
         counts, total = self._series.get(labels, (0, 0.0))
         added = np.bincount(np.searchsorted(self._bounds, values), minlength=len(self._bounds))
-        self._series[labels] = (
-            counts + added,
-            total + float(np.sum(values)),
-        )  # One store, so scrapes see both.
+        self._series[labels] = (counts + added, total + float(np.sum(values)))  # One store, so scrapes see both.
 
     def collect(self) -> Iterator[HistogramMetricFamily]:
         family = HistogramMetricFamily(self._name, self._documentation, labels=self._labelnames)

@@ -73,9 +73,7 @@ class Joiner:
         for whole in self._wholes.values():
             if whole.since <= deadline and not (whole.is_joined or whole.is_reported):
                 whole.is_reported = True
-                late.append(
-                    Overdue(whole.id, sorted(set(range(whole.count)) - set(whole.parts)), whole.count)
-                )
+                late.append(Overdue(whole.id, sorted(set(range(whole.count)) - set(whole.parts)), whole.count))
         return late
 
     def _forget(self) -> None:

@@ -11,8 +11,7 @@ from mt_router.routing.router import Outcome
 from mt_router.stream.publisher import Headers, Letter
 
 ERROR, MESSAGE, TOPIC, PARTITION, OFFSET, POINTER = DEAD_LETTER_HEADERS = tuple(
-    f"mt-router-{name}"
-    for name in ("error", "message", "source-topic", "source-partition", "source-offset", "pointer")
+    f"mt-router-{name}" for name in ("error", "message", "source-topic", "source-partition", "source-offset", "pointer")
 )
 _FRAMING, _HEADER_FRAMING = 128, 10  # Generous bounds on the batch header and the varints.
 
@@ -56,9 +55,7 @@ class Sealer:
     def _dead_letter(self, record: Any, rejection: Rejection) -> Sealed:
         topic, value = self._dead_letter_topic, record.value or b""
         facts = (rejection.cause.value, rejection.message, record.topic, record.partition, record.offset)
-        own: Headers = [
-            (name, str(fact).encode()) for name, fact in zip(DEAD_LETTER_HEADERS, facts, strict=False)
-        ]
+        own: Headers = [(name, str(fact).encode()) for name, fact in zip(DEAD_LETTER_HEADERS, facts, strict=False)]
         headers = [*record.headers, *own]
         room = self._limits[topic] - _overhead(record.key, headers)
         if len(value) <= room:

@@ -1,12 +1,13 @@
 """A consumer in a group, which always resumes from the committed offsets."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from kafka import ConsumerRebalanceListener
 
 from mt_router.config.kafka import Kafka
-from mt_router.stream.connection import Unreachable, close_quietly, new_consumer
+from mt_router.stream.connection import Unreachable, bounded, close_quietly, new_consumer
 from mt_router.stream.publisher import Offsets
 
 _POLL_MS = 250
@@ -49,6 +50,8 @@ class Member:
             fetch_max_wait_ms=_POLL_MS,
             metadata_max_age_ms=30_000,
         )
+        with suppress(Unreachable):  # Without the partitions, the first join would assign none.
+            bounded(lambda: self.consumer.partitions_for_topic(topic))
         self.consumer.subscribe([topic], listener=_Listener(self.consumer))
 
     def has_joined(self) -> bool:
@@ -60,9 +63,7 @@ class Member:
         if polled and membership.generation_id < 0:  # The broker would not fence a commit made with this.
             raise Unreachable("the group dropped this member")
         records = [record for partition in polled.values() for record in partition]
-        return Batch(
-            records, {place: partition[-1].offset + 1 for place, partition in polled.items()}, membership
-        )
+        return Batch(records, {place: partition[-1].offset + 1 for place, partition in polled.items()}, membership)
 
     def close(self) -> None:
         close_quietly(lambda: self.consumer.close(autocommit=False, timeout_ms=2000))

@@ -39,9 +39,7 @@ class Metrics:
         self.reloads = counter("reloads", "Changes of bundle or settings, `applied` or `refused`.", "result")
         self.js = histogram("js", "JS against the best domain.", _SHARES, *_SCORED)
         self.confidence = histogram("confidence", "Probability of the best domain.", _SHARES, *_SCORED)
-        self.expected_js = counter(
-            "expected_js", "Sum of the JS that held-out text of equal length had.", *_SCORED
-        )
+        self.expected_js = counter("expected_js", "Sum of the JS that held-out text of equal length had.", *_SCORED)
         self.expected_confidence = counter("expected_confidence", "Likewise for confidence.", *_SCORED)
         self.scoring = histogram("scoring_seconds", "Time to score one batch.", _SECONDS)
         self.latency = histogram("end_to_end_seconds", "From a record's timestamp to its commit.", _SECONDS)
@@ -65,13 +63,9 @@ class Metrics:
         return Counter(name, description, labels, registry=self.registry)
 
     def _gauge(self, name: str, description: str, *labels: str) -> Gauge:
-        return Gauge(
-            self._listed(name, "gauge", labels, description), description, labels, registry=self.registry
-        )
+        return Gauge(self._listed(name, "gauge", labels, description), description, labels, registry=self.registry)
 
-    def _histogram(
-        self, name: str, description: str, bounds: Sequence[float], *labels: str
-    ) -> BatchHistogram:
+    def _histogram(self, name: str, description: str, bounds: Sequence[float], *labels: str) -> BatchHistogram:
         name = self._listed(name, "histogram", labels, description)
         return BatchHistogram(name, description, labels, bounds, self.registry)
 

@@ -45,9 +45,7 @@ class _Producer(KafkaProducer):  # type: ignore[misc]
 
     def append(self, place: Any, letter: Letter) -> Any:
         self._accumulator.config["compression_attrs"] = _GZIP if letter.compress else _UNCOMPRESSED
-        return self._accumulator.append(
-            place, None, letter.key, letter.value, _NullableHeaders(letter.headers)
-        )[0]
+        return self._accumulator.append(place, None, letter.key, letter.value, _NullableHeaders(letter.headers))[0]
 
     def wake(self) -> None:
         self._sender.wakeup()
@@ -82,7 +80,6 @@ class Publisher:
             request_timeout_ms=int(PATIENCE_S * 1000),
             max_block_ms=int(PATIENCE_S * 1000),
             metadata_max_age_ms=60_000,
-            allow_auto_create_topics=False,
             metrics_enabled=False,
             **options,
         )
@@ -102,9 +99,7 @@ class Publisher:
         """Keys are hashed as by Kafka's Java client. Letters without one share a partition per `send`."""
         if (places := self._places.get(letter.topic)) is None:
             count = len(self._producer.partitions_for(letter.topic))
-            places = self._places[letter.topic] = [
-                TopicPartition(letter.topic, index) for index in range(count)
-            ]
+            places = self._places[letter.topic] = [TopicPartition(letter.topic, index) for index in range(count)]
         if letter.partition is not None:
             return places[letter.partition % len(places)]
         return places[(self._turn if letter.key is None else murmur2(letter.key) & 0x7FFFFFFF) % len(places)]

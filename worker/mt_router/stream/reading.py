@@ -9,14 +9,7 @@ from kafka import TopicPartition
 
 from mt_router.config.kafka import Kafka
 from mt_router.errors import StreamError
-from mt_router.stream.connection import (
-    PATIENCE_S,
-    Unreachable,
-    bounded,
-    close_quietly,
-    explained,
-    new_consumer,
-)
+from mt_router.stream.connection import PATIENCE_S, Unreachable, bounded, close_quietly, explained, new_consumer
 from mt_router.stream.publisher import Offsets
 
 

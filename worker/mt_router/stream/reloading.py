@@ -52,10 +52,7 @@ class Reloader:
         if not self._is_due():
             return
         self.requested, self._retry_at = False, float("inf")
-        self._config_seen, self._bundle_seen = (
-            _fingerprint(self._config),
-            _fingerprint(self.router.settings.bundle),
-        )
+        self._config_seen, self._bundle_seen = (_fingerprint(self._config), _fingerprint(self.router.settings.bundle))
         try:
             router, loaded = self._load()
             changed = (router.settings, router.bundle.hash) != (self.router.settings, self.router.bundle.hash)

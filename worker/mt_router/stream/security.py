@@ -36,13 +36,9 @@ def _ssl_context(tls: Tls) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=tls.ca_file)
         if tls.cert_file:
             key = "cert_file or key_file"
-            context.load_cert_chain(
-                tls.cert_file, tls.key_file, _secret(tls.key_password, tls.key_password_file)
-            )
+            context.load_cert_chain(tls.cert_file, tls.key_file, _secret(tls.key_password, tls.key_password_file))
     except OSError as error:
-        raise ConfigError(
-            f"kafka.tls.{key}: {error.strerror}; check the path, PEM format and password"
-        ) from None
+        raise ConfigError(f"kafka.tls.{key}: {error.strerror}; check the path, PEM format and password") from None
     return context
 
 

@@ -24,9 +24,7 @@ class TopicState(NamedTuple):
 
 def output_topics(settings: Settings) -> list[str]:
     return list(
-        dict.fromkeys(
-            [*(engine.topic for engine in settings.engines.values()), settings.kafka.dead_letter_topic]
-        )
+        dict.fromkeys([*(engine.topic for engine in settings.engines.values()), settings.kafka.dead_letter_topic])
     )
 
 
@@ -41,9 +39,7 @@ def _partition_counts(admin: Any, names: list[str]) -> dict[str, int]:
     for topic in admin.describe_topics(names):
         error = errors.for_code(topic["error_code"])
         if error is errors.TopicAuthorizationFailedError:
-            raise StreamError(
-                f"Kafka denied access to the topic {topic['name']}; grant the ACLs in docs/security.md"
-            )
+            raise StreamError(f"Kafka denied access to the topic {topic['name']}; grant the ACLs in docs/security.md")
         if error is not errors.UnknownTopicOrPartitionError:
             counts[topic["name"]] = len(topic["partitions"])
     return counts
@@ -52,9 +48,7 @@ def _partition_counts(admin: Any, names: list[str]) -> dict[str, int]:
 def _configs(admin: Any, names: list[str]) -> dict[str, dict[str, str]]:
     """Empty for a topic whose settings we may not read."""
     found = admin.describe_configs([ConfigResource("TOPIC", name) for name in names], config_filter="all")
-    return {
-        name: {key: entry["value"] for key, entry in found["topic"].get(name, {}).items()} for name in names
-    }
+    return {name: {key: entry["value"] for key, entry in found["topic"].get(name, {}).items()} for name in names}
 
 
 def _size_limits(admin: Any, settings: Settings) -> dict[str, int]:
@@ -63,9 +57,7 @@ def _size_limits(admin: Any, settings: Settings) -> dict[str, int]:
         raise StreamError(f"missing topic(s): {', '.join(missing)}; create them with `mt-router topics`")
     configs = _configs(admin, names)
     if unread := [name for name in names[1:] if not configs[name]]:
-        raise StreamError(
-            f"Kafka denied DescribeConfigs on {', '.join(unread)}; grant the ACLs in docs/security.md"
-        )
+        raise StreamError(f"Kafka denied DescribeConfigs on {', '.join(unread)}; grant the ACLs in docs/security.md")
     assumed = _output_room(settings, settings.kafka.max_input_bytes)
     return {name: int(configs[name].get(_SIZE, assumed)) for name in names[1:]}
 
@@ -115,15 +107,9 @@ def ensure_topics(settings: Settings, create: bool = True) -> list[TopicState]:
     states = []
     for name, config in configs.items():
         exists = create or name in before
-        problems = (
-            _problems(settings, name, config, input_bytes)
-            if exists
-            else ["is missing; run `mt-router topics`"]
-        )
+        problems = _problems(settings, name, config, input_bytes) if exists else ["is missing; run `mt-router topics`"]
         partitions = before.get(name, settings.kafka.partitions * exists)
-        states.append(
-            TopicState(name, create and name not in before, partitions, int(config.get(_SIZE, 0)), problems)
-        )
+        states.append(TopicState(name, create and name not in before, partitions, int(config.get(_SIZE, 0)), problems))
     return states
 
 

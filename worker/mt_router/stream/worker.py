@@ -49,11 +49,14 @@ class Worker:
     def run(self) -> None:
         """Until `stopping` is set. Raises only for what is wrong from the start."""
         router, finished = self.reloader.router, threading.Event()
-        with (
-            serving_http(router.settings.http, self.health, self.metrics.registry) as port,
-            ExitStack() as stack,
-        ):
-            logs.info("starting", port=port, bundle=router.bundle.hash, delivery=self._kafka.delivery)
+        with serving_http(router.settings.http, self.health, self.metrics.registry) as port, ExitStack() as stack:
+            logs.info(
+                "starting",
+                port=port,
+                bundle=router.bundle.hash,
+                delivery=self._kafka.delivery,
+                transactional_id=self._transactional_id,
+            )
             warm_up(router)
             stack.callback(finished.set)
             threading.Thread(target=self._watcher.run, args=(finished,), daemon=True).start()
@@ -129,6 +132,4 @@ class Worker:
             if len(records) > 1:
                 return [outcome for record in records for outcome in self._decide(router, [record])]
             logs.unexpected("scoring_failed", error, partition=records[0].partition, offset=records[0].offset)
-            return [
-                Rejection(Cause.INTERNAL_ERROR, f"scoring failed with {type(error).__name__}; see the log")
-            ]
+            return [Rejection(Cause.INTERNAL_ERROR, f"scoring failed with {type(error).__name__}; see the log")]

@@ -16,9 +16,9 @@ def find_clitics(word: Array) -> tuple[int, int, int, int]:
     """
     length = len(word)
     conjunction = 0
-    if length > _SHORTEST_STEM and word[0] == _WAW:
-        conjunction = 1
-    elif length >= 6 and word[0] == _FEH and word[1] == _ALEF and word[2] == _LAM:
+    if (length > _SHORTEST_STEM and word[0] == _WAW) or (
+        length >= 6 and word[0] == _FEH and word[1] == _ALEF and word[2] == _LAM
+    ):
         conjunction = 1
     at, preposition, article = conjunction, 0, 0
     rest = length - at
@@ -26,9 +26,8 @@ def find_clitics(word: Array) -> tuple[int, int, int, int]:
         article = 2
     elif rest >= 2 + _SHORTEST_STEM and word[at] == _LAM and word[at + 1] == _LAM:
         preposition, article = 1, 1  # The article loses its alef after this preposition.
-    elif rest >= 3 + _SHORTEST_STEM and word[at] in (_BEH, _KAF) and word[at + 1] == _ALEF:
-        if word[at + 2] == _LAM:
-            preposition, article = 1, 2
+    elif rest >= 3 + _SHORTEST_STEM and word[at] in (_BEH, _KAF) and word[at + 1] == _ALEF and word[at + 2] == _LAM:
+        preposition, article = 1, 2
     if article or rest < 2 + _SHORTEST_STEM:  # A definite word takes no pronoun.
         return conjunction, preposition, article, 0
     second_last, last = word[length - 2], word[length - 1]

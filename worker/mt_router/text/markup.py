@@ -19,9 +19,7 @@ _BLOCKS = frozenset(
     footer form h1 h2 h3 h4 h5 h6 head header hr html legend li main nav ol option p pre section summary table
     tbody td tfoot th thead title tr ul""".split()  # noqa: SIM905
 )
-_BRACED = re.compile(
-    r"\{\{[^{}]{0,200}\}\}|\{%[^{}]{0,200}%\}|[$%#]?\{[\w.\[\]-]{0,100}+(?:[:,!][^{}\n]{0,100})?\}"
-)
+_BRACED = re.compile(r"\{\{[^{}]{0,200}\}\}|\{%[^{}]{0,200}%\}|[$%#]?\{[\w.\[\]-]{0,100}+(?:[:,!][^{}\n]{0,100})?\}")
 # Not after a digit, so that `50%des` stays text.
 _PRINTF = re.compile(
     r"%(?<!\d%)(?:(?:\d{1,2}\$|\(\w{1,100}\))?[-+#]?\d{0,3}(?:\.\d{1,2})?(?:ll?|h|z)?[sdifuxXgc@]|\d)(?![a-z\d])"

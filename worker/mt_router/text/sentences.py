@@ -12,7 +12,7 @@ from mt_router.text import characters as ch
 from mt_router.text.abbreviations import ALWAYS, BEFORE_NUMBER, BEFORE_ORDINAL, MONTH, abbreviation_table
 
 _DOT, _QUOTE, _CR, _LF, _DASH, _STAR, _BULLET, _ELLIPSIS = map(ord, '."\r\n-*•…')
-_CLOSING_GUILLEMET, _OPENING_QUOTE, _OPENING_SINGLE = map(ord, "»“‘")
+_CLOSING_GUILLEMET, _OPENING_QUOTE, _OPENING_SINGLE, _DEGREE = map(ord, "»“‘°")
 _OPENING_TAG, _PLACEHOLDER, _PARAGRAPH = map(ord, (ch.OPENING_TAG, ch.PLACEHOLDER, ch.PARAGRAPH))
 _LONGEST_WORD = 48
 
@@ -71,7 +71,7 @@ def _is_abbreviation(text: Array, table: Array, roles: Array, dot: int, followin
     if start == 0 or text[start - 1] == _DOT:
         return True
     if _kind(table, text[start - 1]) == ch.SYMBOL:
-        return start == 1 or _in_gap(table, text[start - 2])
+        return text[start - 1] != _DEGREE and (start == 1 or _in_gap(table, text[start - 2]))
     after_number = start > 1 and _kind(table, text[start - 2]) == ch.DIGIT
     return not after_number
 

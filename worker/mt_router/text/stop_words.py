@@ -14,9 +14,7 @@ def stop_word_hashes(language: str, split_clitics: bool) -> Array:
 
     listed = sorted(stopwordsiso.stopwords(languages.primary(language)))
     if not listed:
-        raise ConfigError(
-            f"there is no list of stop words for '{language}'; keep stop words for this language"
-        )
+        raise ConfigError(f"there is no list of stop words for '{language}'; keep stop words for this language")
     tokens = tokenise(listed, split_clitics=split_clitics)
     single = [sum("+" not in token for token in entry) == 1 for entry in tokens.sentences()]
     chosen = np.repeat(single, np.diff(tokens.sentence_offsets)) & (tokens.kinds != PUNCTUATION)

@@ -26,9 +26,7 @@ class Tokens(NamedTuple):
 
     def spell(self, chosen: Array | None = None) -> list[str]:
         text, offsets = ch.text_of(self.letters), self.letter_offsets
-        starts, ends = (
-            (offsets[:-1], offsets[1:]) if chosen is None else (offsets[chosen], offsets[chosen + 1])
-        )
+        starts, ends = (offsets[:-1], offsets[1:]) if chosen is None else (offsets[chosen], offsets[chosen + 1])
         return [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 
     def sentences(self) -> list[list[str]]:
@@ -114,9 +112,7 @@ def _tokenise_sentence(text: Array, table: Array, split_clitics: bool, out: Toke
 
 
 @kernel
-def _tokenise_all(
-    points: Array, starts: Array, ends: Array, table: Array, clitics: bool, out: Tokens
-) -> None:
+def _tokenise_all(points: Array, starts: Array, ends: Array, table: Array, clitics: bool, out: Tokens) -> None:
     count = out.letter_offsets[0] = out.sentence_offsets[0] = 0
     for sentence in range(len(starts)):
         count = _tokenise_sentence(points[starts[sentence] : ends[sentence]], table, clitics, out, count)
@@ -160,9 +156,7 @@ def tokenise_points(points: Array, offsets: Array, split_clitics: bool = True) -
     _tokenise_all(points, starts, ends, table, split_clitics, out)
     count = out.sentence_offsets[-1]
     letters = out.letters[: out.letter_offsets[count]]
-    return Tokens(
-        letters, out.letter_offsets[: count + 1], out.hashes[:count], out.kinds[:count], out.sentence_offsets
-    )
+    return Tokens(letters, out.letter_offsets[: count + 1], out.hashes[:count], out.kinds[:count], out.sentence_offsets)
 
 
 def tokenise(sentences: Sequence[str], is_html: bool = False, split_clitics: bool = True) -> Tokens:

@@ -1,0 +1,115 @@
+"""Writes every file that follows from the code: python schemas/generate.py"""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import get_origin
+
+from pydantic import TypeAdapter
+
+from mt_router.config.load import section_in
+from mt_router.config.settings import Settings
+from mt_router.routing.messages import RESERVED, Cause, DecisionMessage, DocumentMessage, RejectionMessage
+from mt_router.stream import letters
+from mt_router.stream.metrics import Metrics
+
+ROOT = Path(__file__).resolve().parents[1]
+MARK = "<!-- From here on, written by schemas/generate.py. -->\n"
+DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+ONE_CONTENT = {
+    "oneOf": [
+        {"required": [name], "properties": {name: {"type": kind}}}
+        for name, kind in (("text", "string"), ("segments", "array"))
+    ]
+}
+
+
+def schemas():
+    unreserved = {"propertyNames": {"not": {"enum": sorted(RESERVED)}}}
+    return {
+        "document": DIALECT | TypeAdapter(DocumentMessage).json_schema() | ONE_CONTENT | unreserved,
+        "decision": DIALECT | TypeAdapter(DecisionMessage).json_schema() | ONE_CONTENT,
+        "rejection": DIALECT | TypeAdapter(RejectionMessage).json_schema(),
+    }
+
+
+def asyncapi():
+    headers = {name: {"type": "string"} for name in letters.DEAD_LETTER_HEADERS}
+    headers[letters.ERROR]["enum"] = list(Cause)
+    messages = {
+        "document": {"payload": {"$ref": "./document.schema.json"}},
+        "decision": {
+            "payload": {"$ref": "./decision.schema.json"},
+            "description": "Keeps the document's key and headers.",
+        },
+        "deadLetter": {
+            "contentType": "application/octet-stream",
+            "description": "The record's own key, bytes and headers, followed by these headers.",
+            "headers": {"type": "object", "properties": headers, "required": list(headers)[:-1]},
+        },
+    }
+    kafka, committed = Settings().kafka, "Read with isolation.level=read_committed."
+    channels = {
+        "document": {"address": kafka.input_topic},
+        "decision": {
+            "address": "{topic}",
+            "description": committed,
+            "parameters": {"topic": {"description": "The engine's topic."}},
+        },
+        "deadLetter": {"address": kafka.dead_letter_topic, "description": committed},
+    }
+    return {
+        "asyncapi": "3.0.0",
+        "info": {"title": "mt-router", "version": version("mt-router")},
+        "defaultContentType": "application/json",
+        "channels": {
+            name: own | {"messages": {name: {"$ref": f"#/components/messages/{name}"}}}
+            for name, own in channels.items()
+        },
+        "operations": {
+            name: {"action": "receive" if name == "document" else "send", "channel": {"$ref": f"#/channels/{name}"}}
+            for name in channels
+        },
+        "components": {"messages": messages},
+    }
+
+
+def setting_rows(section=Settings, prefix=""):
+    for name, field in section.model_fields.items():
+        if inner := section_in(field.annotation):
+            yield from setting_rows(inner, f"{prefix}{name}{'.NAME' * (get_origin(field.annotation) is dict)}.")
+            continue
+        default = (
+            "required"
+            if field.is_required()
+            else ""
+            if field.default in (None, [], {})
+            else f"`{json.dumps(field.default, default=str)}`"
+        )
+        yield f"| `{prefix}{name}` | {default} | {field.description} |\n"
+
+
+def with_table(page, header, rows):
+    return (
+        (ROOT / page).read_text(encoding="utf-8").partition(MARK)[0]
+        + f"{MARK}\n{header}\n|{'---|' * (header.count('|') - 1)}\n"
+        + "".join(rows)
+    )
+
+
+def generated():
+    files = {f"schemas/{name}.schema.json": schema for name, schema in schemas().items()} | {
+        "schemas/asyncapi.json": asyncapi()
+    }
+    metrics = (
+        f"| `{one.name}` | {one.kind} | {', '.join(one.labels)} | {one.description} |\n" for one in Metrics().catalogue
+    )
+    return {name: json.dumps(content, indent=2) + "\n" for name, content in files.items()} | {
+        "docs/configuration.md": with_table("docs/configuration.md", "| Key | Default | Meaning |", setting_rows()),
+        "docs/monitoring.md": with_table("docs/monitoring.md", "| Metric | Type | Labels | Meaning |", metrics),
+    }
+
+
+if __name__ == "__main__":
+    for name, text in generated().items():
+        (ROOT / name).write_text(text, encoding="utf-8")

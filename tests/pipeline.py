@@ -1,0 +1,198 @@
+"""Real workers on topics of their own, fed and counted by confluent-kafka, an independent client."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+import uuid
+from collections import Counter
+from pathlib import Path
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
+from prometheus_client.parser import text_string_to_metric_families
+
+from broker import die_with_parent, free_ports
+from mt_router import load_settings
+from mt_router.stream.topics import ensure_topics, output_topics
+
+COMMAND = [sys.executable, "-m", "mt_router"]
+QUIET = {"log_level": 0}
+
+
+def wait_for(condition, what, seconds=90):
+    """The deadline only keeps a broken run from hanging; it is no measure of speed."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return result
+
+
+def cli(*arguments, stdin=None, env=None, cwd=None):
+    environment = os.environ | (env or {})
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", env=environment, cwd=cwd)
+
+
+class WorkerProcess:
+    def __init__(self, config, env=None, command=COMMAND):
+        self.port = free_ports(1)[0]
+        self.log_path = Path(config).with_name(f"worker-{self.port}.log")
+        environment = os.environ | (env or {}) | {"MT_ROUTER_HTTP__PORT": str(self.port)}
+        with open(self.log_path, "wb") as log:
+            arguments = [*command, "serve", "-c", config]
+            self.process = subprocess.Popen(
+                arguments, stdout=log, stderr=log, env=environment, preexec_fn=die_with_parent
+            )
+
+    def log(self):
+        return self.log_path.read_text()
+
+    def get(self, path):
+        try:
+            with urllib.request.urlopen(f"http://127.0.0.1:{self.port}{path}", timeout=10) as response:
+                return response.status, response.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, ""
+        except OSError:
+            return None, ""
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.get("/metrics")[1])
+        samples = (sample for family in families for sample in family.samples if sample.name == f"mt_router_{name}")
+        return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+    def events(self, name):
+        return [line for line in map(json.loads, self.log().splitlines()) if line["event"] == name]
+
+    def is_ready(self):
+        assert self.process.poll() is None, self.log()
+        return self.get("/readyz")[0] == 200
+
+    def ready(self):
+        wait_for(self.is_ready, "a worker to be ready")
+        return self
+
+    def send_signal(self, number):
+        self.process.send_signal(number)
+
+    def stop(self, number=signal.SIGTERM):
+        self.send_signal(number)
+        return self.process.wait(90)
+
+
+class Reader:
+    """Follows topics from their beginnings, as an engine would."""
+
+    def __init__(self, address, topics, isolation="read_committed", keep=lambda message: message):
+        options = {"bootstrap.servers": address, "group.id": uuid.uuid4().hex, "isolation.level": isolation}
+        eager = {
+            "enable.auto.commit": False,
+            "fetch.wait.max.ms": 50,
+            "fetch.queue.backoff.ms": 10,
+            "reconnect.backoff.max.ms": 500,
+        }
+        self._consumer, self._keep, self.received = Consumer(options | eager | QUIET), keep, []
+        partitions = wait_for(lambda: self._partitions(topics), "the topics")
+        self._consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for topic, partition in partitions])
+
+    def _partitions(self, topics):
+        known = self._consumer.list_topics(timeout=30).topics
+        return set(topics) <= set(known) and [
+            (topic, partition) for topic in topics for partition in known[topic].partitions
+        ]
+
+    def poll(self, seconds=0.05):
+        self.received += [
+            self._keep(message) for message in self._consumer.consume(20_000, seconds) if not message.error()
+        ]
+        return self.received
+
+    def until(self, count, seconds=90):
+        wait_for(lambda: len(self.poll()) >= count, f"{count} records", seconds)
+        return self.received
+
+    def drain(self):
+        """Everything, once a second has passed with nothing new."""
+        while len(self.received) < len(self.poll(1)):
+            pass
+        return self.received
+
+    def close(self):
+        self._consumer.close()
+
+
+class Pipeline:
+    def __init__(self, address, project, folder, kafka="", create=True):
+        """`project` is a built router.toml whose topics start with `mt.`; `kafka` adds to that section."""
+        self.address, self.prefix, self.config = (address, f"t{uuid.uuid4().hex[:8]}", Path(folder, "router.toml"))
+        engines = "[engines." + Path(project).read_text().partition("[engines.")[2]
+        self.input, self.dead = self.topic("documents"), self.topic("dead-letters")
+        self.config.write_text(
+            f"bundle = '{load_settings(project).bundle}'\n"
+            + re.sub(r'topic = "mt\.', f'topic = "{self.prefix}.', engines)
+            + f'[watch]\ninterval_s = 0.3\n[kafka]\nbootstrap_servers = "{address}"\ngroup_id = "{self.prefix}"\n'
+            + f'input_topic = "{self.input}"\ndead_letter_topic = "{self.dead}"\n{kafka}\n'
+        )
+        self.workers, self._readers = [], []
+        self.admin = AdminClient({"bootstrap.servers": address} | QUIET)
+        self.producer = self.new_producer()
+        if create:
+            ensure_topics(self.settings)
+
+    @property
+    def settings(self):
+        return load_settings(self.config)
+
+    def new_producer(self, **options):
+        safe = {"enable.idempotence": True, "message.max.bytes": 64 << 20, "reconnect.backoff.max.ms": 500}
+        return Producer({"bootstrap.servers": self.address} | safe | QUIET | options)
+
+    def topic(self, name):
+        return f"{self.prefix}.{name}"
+
+    def edit(self, old, new):
+        text = self.config.read_text()
+        assert old in text
+        (draft := self.config.with_suffix(".draft")).write_text(text.replace(old, new))
+        draft.replace(self.config)
+
+    def start(self, **options):
+        self.workers.append(WorkerProcess(self.config, **options))
+        return self.workers[-1]
+
+    def send(self, value, key=None, **options):
+        self.producer.produce(
+            self.input, json.dumps(value).encode() if isinstance(value, dict) else value, key, **options
+        )
+
+    def flush(self):
+        assert self.producer.flush(120) == 0
+
+    def reader(self, *names, **options):
+        topics = [self.topic(name) for name in names] or output_topics(self.settings)
+        self._readers.append(Reader(self.address, topics, **options))
+        return self._readers[-1]
+
+    def close(self):
+        for worker in self.workers:
+            worker.process.kill()
+            worker.process.wait()
+        for reader in self._readers:
+            reader.close()
+
+
+def number_of(message):
+    """Counted records carry their number in a header, so dead letters count too."""
+    return int(dict(message.headers())["n"])
+
+
+def lost_and_repeated(numbers, sent):
+    counts = Counter(numbers)
+    return sent - len(counts), counts.total() - len(counts)

@@ -1,0 +1,57 @@
+"""The demo, and the files that must agree with the code."""
+
+import json
+import re
+import runpy
+
+import jsonschema
+
+from mt_router.routing.messages import Cause, Reason
+from pipeline import cli
+from shared_data import ROOT
+
+
+def received(output):
+    return {topic.rpartition(".")[2]: int(count) for topic, count in re.findall(r"(?m)^(\S+) received (\d+)", output)}
+
+
+def test_the_demo_runs_outside_the_checkout(tmp_path):
+    done = cli("demo", cwd=tmp_path, env={"MT_ROUTER_BUNDLE": str(tmp_path / "mine")})
+    assert received(done.stdout) == {"government": 2, "manuals": 2, "news": 2, "general": 3, "dead-letters": 1}, (
+        done.stderr
+    )
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_demo_on_a_real_cluster_leaves_nothing_behind(pipeline, shared):
+    done = cli("demo", "--bootstrap", pipeline.address, "--corpora", shared / "corpora/zh-en", "--lang", "zh")
+    assert sum(received(done.stdout).values()) == 80, done.stderr
+    assert not any(topic.startswith("mt-demo") for topic in pipeline.admin.list_topics(timeout=30).topics)
+
+
+def test_generated_files_are_current():
+    for name, text in runpy.run_path(ROOT / "schemas/generate.py")["generated"]().items():
+        assert (ROOT / name).read_text(encoding="utf-8") == text, "run python schemas/generate.py"
+
+
+def test_real_messages_fit_the_schemas(sample):
+    document, decision, rejection = (
+        jsonschema.Draft202012Validator(json.loads((ROOT / f"schemas/{name}.schema.json").read_text()))
+        for name in ("document", "decision", "rejection")
+    )
+    sent = sample.with_name("documents.jsonl").read_text(encoding="utf-8")
+    for line, answer in zip(
+        sent.splitlines(), map(json.loads, cli("route", "-c", sample, stdin=sent).stdout.splitlines()), strict=True
+    ):
+        assert document.is_valid(json.loads(line)) == ("error" not in answer)
+        (rejection if "error" in answer else decision).validate(answer)
+        assert not document.is_valid(answer)
+
+
+def test_every_reason_and_cause_is_documented():
+    page = (ROOT / "docs/messages.md").read_text(encoding="utf-8")
+    assert [code for code in (*Reason, *Cause) if f"`{code}`" not in page] == []
+
+
+def test_the_lock_file_names_no_mirror():
+    assert set(re.findall(r"://([^/\"]+)", (ROOT / "uv.lock").read_text())) == {"pypi.org", "files.pythonhosted.org"}
