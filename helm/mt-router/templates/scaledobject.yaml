@@ -1,0 +1,22 @@
+{{- if .Values.keda.enabled }}
+{{- $kafka := .Values.config.kafka }}
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  {{- include "mt-router.metadata" . | nindent 2 }}
+spec:
+  scaleTargetRef: {name: {{ include "mt-router.name" . }}}
+  minReplicaCount: {{ .Values.keda.minReplicas }}
+  maxReplicaCount: {{ .Values.keda.maxReplicas }}
+  triggers:
+    - type: kafka
+      metadata:
+        bootstrapServers: {{ join "," $kafka.bootstrap_servers | quote }}
+        consumerGroup: {{ $kafka.group_id | default "mt-router" | quote }}
+        topic: {{ $kafka.input_topic | default "mt.documents" | quote }}
+        lagThreshold: {{ .Values.keda.lagThreshold | int | quote }}
+        offsetResetPolicy: earliest
+      {{- with .Values.keda.authenticationRef }}
+      authenticationRef: {name: {{ quote . }}}
+      {{- end }}
+{{- end }}

@@ -1,0 +1,57 @@
+replicas: 2  # More than the input topic has partitions would idle.
+
+image:
+  repository: mt-router  # Build it from docker/Dockerfile and push it to your registry.
+  tag: ""  # The chart's appVersion by default.
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# router.toml, as YAML. Workers reload it when it changes; a change under `kafka` restarts them.
+config:
+  engines:
+    general:
+      topic: mt.general
+      fallback: true
+  kafka:
+    bootstrap_servers: kafka:9092
+
+bundle:
+  volume: {}  # Any volume source. By default, the PersistentVolumeClaim <release>-bundle.
+  path: bundle  # The bundle's folder on that volume.
+
+# For an init container that fetches the bundle into an emptyDir: it mounts the volume named `bundle`.
+initContainers: []
+
+secrets:
+  files: ""  # A Secret mounted at /run/secrets/mt-router, for password_file, ca_file and the like.
+  env: ""  # A Secret whose keys are variables, such as MT_ROUTER_KAFKA__SASL__PASSWORD.
+
+port: 9464
+
+resources:
+  requests: {cpu: 500m, memory: 512Mi}
+  limits: {memory: 2Gi}  # A reload holds two bundles, and a very large document needs room too.
+
+disruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+serviceMonitor:
+  enabled: false
+  labels: {}
+
+prometheusRule:
+  enabled: false
+  labels: {}
+
+keda:
+  enabled: false
+  minReplicas: 1
+  maxReplicas: 6
+  lagThreshold: 5000
+  authenticationRef: ""  # A TriggerAuthentication, if Kafka needs TLS or SASL.
+
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
