@@ -57,9 +57,13 @@ def cluster(keys):
         "listener.name.mutual.ssl.client.auth": "required",
         "ssl.principal.mapping.rules": "RULE:^CN=(.*)$/$1/",
         "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512,OAUTHBEARER",
-        "listener.name.login.plain.sasl.jaas.config": f'{modules}.plain.PlainLoginModule required user_router="{PASSWORD}";',
+        "listener.name.login.plain.sasl.jaas.config": (
+            f'{modules}.plain.PlainLoginModule required user_router="{PASSWORD}";'
+        ),
         "listener.name.login.scram-sha-512.sasl.jaas.config": f"{modules}.scram.ScramLoginModule required;",
-        "listener.name.login.oauthbearer.sasl.jaas.config": f'{modules}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";',
+        "listener.name.login.oauthbearer.sasl.jaas.config": (
+            f'{modules}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";'
+        ),
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:ANONYMOUS",  # the tests' own plaintext clients
     }

@@ -9,6 +9,10 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from faults import Hooked
 from mt_router.stream.health import Health
+from mt_router.stream.partitioning import key_hash
+from hypothesis import given
+from hypothesis import strategies as st
+from kafka.partitioner.default import murmur2
 from pipeline import cli, wait_for
 from shared_data import ROOT
 from texts import GOVERNMENT, MANUALS, NEWS, document
@@ -183,3 +187,8 @@ def test_liveness_fails_only_when_the_loop_is_stuck():
     assert not health.is_alive()
     health.turned()
     assert health.is_alive()
+
+
+@given(st.binary(max_size=40))
+def test_keys_hash_as_in_other_clients(key):
+    assert key_hash(key) == murmur2(key) & 0x7FFFFFFF

@@ -21,7 +21,7 @@ from mt_router.scoring.spelling import character_grams
 
 _WORDS_SHOWN = 10
 _BY_RULE = {
-    "calibrated": "the engine's domains together are at least routing.min_confidence = {routing.min_confidence} probable",
+    "calibrated": "the engine's domains together reach min_confidence = {routing.min_confidence}",
     "likelihood": "its domain's model gives the text the highest likelihood",
     "js": "its domain has the lowest JS at equal profile sizes",
     "weight": "its domain has the heaviest mixture weight",
@@ -30,9 +30,9 @@ _BY_REASON = {
     Reason.BEST_QUALITY: "the quality table expects more of this engine than of the domain's own",
     Reason.PINNED: "the document names this engine in pin_engine",
     Reason.DIVERTED: "the preferred engine is drained",
-    Reason.AMBIGUOUS: "no engine's domains reach routing.min_confidence = {routing.min_confidence}, or the text mixes domains",
+    Reason.AMBIGUOUS: "no engine reaches min_confidence = {routing.min_confidence}, or the text mixes domains",
     Reason.UNKNOWN_DOMAIN: "the text is unlike held-out text of its best domain, or most of its words are unknown",
-    Reason.TOO_SHORT: "it has fewer than routing.min_words = {routing.min_words} words, or too few to tell its language",
+    Reason.TOO_SHORT: "it has fewer than min_words = {routing.min_words} words, or too few to tell its language",
     Reason.NO_SPECIALIST: "no engine that it may reach lists its domain",
     Reason.WRONG_LANGUAGE: "the text is not in its source_lang",
     Reason.UNSUPPORTED_LANGUAGE: "the bundle has no profiles for its language",

@@ -106,9 +106,7 @@ def demo(
         address, config = (bootstrap or stack.enter_context(embedded_broker(folder / "broker")), folder / "router.toml")
         config.write_text(_configuration(files, tag, address, prefix), encoding="utf-8")
         settings = load_settings(config)
-        say(
-            f"Building {', '.join(files)}{'' if corpora else ' from the model-written sample'}. A first run also compiles kernels."
-        )
+        say(f"Building {', '.join(files)}{'' if corpora else ' from the model-written sample'}. A first run compiles.")
         with progress() as step:
             report = build(settings, progress=step)
         say(f"Sending {len(documents)} documents through a worker with bundle {report.hash}, on {address}.")

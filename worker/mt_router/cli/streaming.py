@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from mt_router.cli import footprint
 from mt_router.cli.common import DEFAULT_CONFIG, Config, Json, note, print_json, print_table, say
 from mt_router.config.load import load_settings
 from mt_router.routing.messages import Cause
@@ -38,6 +39,7 @@ def serve(config: Config = DEFAULT_CONFIG) -> None:
     """Run the Kafka worker. SIGTERM finishes the batch and stops; SIGHUP reloads."""
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # It would kill a worker that is still starting.
+    footprint.shrink()
     from mt_router.stream import logs
     from mt_router.stream.worker import Worker
 
@@ -74,7 +76,5 @@ def replay(config: Config = DEFAULT_CONFIG, causes: Causes = None) -> None:
     sent, expired = send_back(load_settings(config).kafka, causes or tuple(Cause))
     say(f"{sent} dead letter(s) sent back")
     for letter in expired:
-        note(
-            f"error: {letter.topic}/{letter.partition}@{letter.offset} has expired, and its dead letter was only a pointer"
-        )
+        note(f"error: {letter.topic}/{letter.partition}@{letter.offset} has expired; only a pointer was kept")
     raise typer.Exit(bool(expired))

@@ -68,7 +68,7 @@ class Kafka(Section):
     delivery: Literal["exactly_once", "at_least_once"] = Field(
         "exactly_once", description="`at_least_once` is for brokers without transactions."
     )
-    batch_size: int = Field(2000, ge=1, description="The most records in one transaction.")
+    batch_size: int = Field(750, ge=1, description="The most records in one transaction.")
     session_timeout_s: float = Field(10, gt=0, description="How long a dead worker keeps its partitions.")
     transaction_timeout_s: float = Field(10, gt=0, description="How long its open transaction blocks readers.")
     max_poll_interval_s: float = Field(120, gt=0, description="The longest a batch may take before it is redone.")

@@ -53,7 +53,7 @@ class TargetMixture:
     def token_probabilities(self, text: str) -> Array:
         """`[token, component]`, with the end marker as the last token."""
         tokens = " ".join(tokenise(text, split_clitics=self._split_clitics))
-        return 10 ** np.array([[score for score, _, _ in model.full_scores(tokens)] for model in self._models]).T
+        return np.asarray([[10**score for score, _, _ in model.full_scores(tokens)] for model in self._models]).T
 
     def score(self, text: str, weights: Array) -> float:
         """The mean log-probability of the text's tokens, in nats."""

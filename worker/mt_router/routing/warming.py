@@ -1,12 +1,10 @@
-"""Compiles or loads everything that routing needs, so that the first document does not wait for it."""
+"""Compiles or loads the kernels, so that the first document does not wait for it."""
 
 import orjson
 
 from mt_router.routing.router import Router
-from mt_router.text import detection
 
 
 def warm_up(router: Router) -> None:
-    detection.identifier()
     for language in router.bundle.profiles:
         list(router.decide([orjson.dumps({"id": 0, "text": "Warm up. Then work.", "source_lang": language})]))

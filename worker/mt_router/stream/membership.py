@@ -45,8 +45,8 @@ class Member:
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(1000, session_ms // 3),
             max_poll_interval_ms=int(kafka.max_poll_interval_s * 1000),
-            max_partition_fetch_bytes=4 << 20,
-            fetch_max_bytes=4 << 20,
+            max_partition_fetch_bytes=2 << 20,
+            fetch_max_bytes=2 << 20,
             fetch_max_wait_ms=_POLL_MS,
             metadata_max_age_ms=30_000,
         )

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition
-from kafka.partitioner.default import murmur2
 
 from mt_router.config.kafka import Kafka
 from mt_router.stream.connection import PATIENCE_S, bounded, close_quietly, connect
+from mt_router.stream.partitioning import key_hash
 
 Headers = list[tuple[str, bytes | None]]
 Offsets = dict[Any, int]  # TopicPartition -> the next offset to read
@@ -102,7 +102,7 @@ class Publisher:
             places = self._places[letter.topic] = [TopicPartition(letter.topic, index) for index in range(count)]
         if letter.partition is not None:
             return places[letter.partition % len(places)]
-        return places[(self._turn if letter.key is None else murmur2(letter.key) & 0x7FFFFFFF) % len(places)]
+        return places[(self._turn if letter.key is None else key_hash(letter.key)) % len(places)]
 
     def send(self, letters: Iterable[Letter]) -> None:
         placed = [(self._place(letter), letter) for letter in letters]

@@ -1,5 +1,6 @@
 """The worker's loop: poll, score, write, commit. Any failure drops the batch and starts again from Kafka."""
 
+import gc
 import threading
 import time
 import uuid
@@ -22,11 +23,13 @@ from mt_router.stream.health import Health, serving_http
 from mt_router.stream.letters import Sealed, Sealer
 from mt_router.stream.membership import Batch, Member
 from mt_router.stream.metrics import Metrics
+from mt_router.stream.partitioning import key_hash
 from mt_router.stream.publisher import Publisher
 from mt_router.stream.reloading import Reloader
 from mt_router.stream.topics import size_limits
+from mt_router.text import detection
 
-_RECORDS_PER_SEND = 500  # Earlier records travel while later ones are scored.
+_RECORDS_PER_SEND = 250  # Earlier records travel while later ones are scored.
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 5.0
 
 
@@ -58,6 +61,9 @@ class Worker:
                 transactional_id=self._transactional_id,
             )
             warm_up(router)
+            key_hash(b"")
+            gc.freeze()  # Collections would otherwise walk all of Numba's objects.
+            threading.Thread(target=detection.identifier, daemon=True).start()
             stack.callback(finished.set)
             threading.Thread(target=self._watcher.run, args=(finished,), daemon=True).start()
             while not self.stopping:
