@@ -20,11 +20,11 @@ _MOST_SENTENCES = 200_000  # More add little, and the n-gram models still see th
 
 
 @kernel
-def _sentence_frequencies(examples: svm.Examples, last_seen: Array, out: Array) -> None:
+def _sentence_frequencies(examples: svm.Examples, labels: Array, last_seen: Array, out: Array) -> None:
     for sentence in range(len(examples.scales)):
         for term in examples.terms[examples.term_offsets[sentence] : examples.term_offsets[sentence + 1]]:
             for feature in examples.features[examples.feature_offsets[term] : examples.feature_offsets[term + 1]]:
-                out[feature] += last_seen[feature] != sentence
+                out[feature, labels[sentence]] += last_seen[feature] != sentence
                 last_seen[feature] = sentence
 
 
@@ -43,6 +43,18 @@ def _sample(chosen: Array, labels: Array, domains: int) -> Array:
     return np.concatenate([random.permutation(member)[: _MOST_SENTENCES // domains] for member in members])
 
 
+def _feature_scales(examples: svm.Examples, labels: Array, domains: int, features: int) -> Array:
+    """Larger for a feature that is rare, and for one whose frequency differs between domains."""
+    counts = np.zeros((features, domains), np.float32)
+    _sentence_frequencies(examples, labels, np.full(features, -1), counts)
+    counts[UNKNOWN] = 0
+    frequencies = counts.sum(axis=1)
+    sizes = counts.sum(axis=0, dtype=np.float64)
+    contrast = np.log1p(counts * (sizes.sum() / sizes).astype(np.float32)).std(axis=1) + 0.1
+    inverse_frequency = np.log((1 + len(labels)) / (1 + frequencies)) + 1
+    return np.asarray(np.sqrt(inverse_frequency * contrast) * (frequencies > 0), np.float64)
+
+
 def fit_classifier(
     corpus: Corpus, index: NgramIndex, labels: Array, domains: int, chosen: Array
 ) -> tuple[Array, Array]:
@@ -55,21 +67,20 @@ def fit_classifier(
     examples = svm.Examples(
         sentence_terms, 2 * offsets, np.ones(len(chosen)), features.indices, features.data, features.indptr
     )
-    frequencies = np.zeros(terms + buckets, np.int64)
-    _sentence_frequencies(examples, np.full(len(frequencies), -1), frequencies)
-    frequencies[UNKNOWN] = 0
-    rarity = np.sqrt(np.log((1 + len(chosen)) / (1 + frequencies)) + 1) * (frequencies > 0)
-    rarity[terms:] *= _GRAM_WEIGHT
-    features.data *= rarity[features.indices].astype(np.float32)
+    importance = _feature_scales(examples, labels[chosen], domains, terms + buckets)
+    importance[terms:] *= _GRAM_WEIGHT
+    features.data *= importance[features.indices].astype(np.float32)
     squares = ragged_sum(features.data**2, features.indptr)
     scales = 1 / np.sqrt(ragged_sum(squares[sentence_terms], examples.term_offsets))
     # Every domain weighs the same in the loss, whatever its size.
     costs = len(chosen) / domains / np.bincount(labels[chosen])[labels[chosen]]
-    weights = svm.train(examples._replace(scales=scales), labels[chosen], domains, len(rarity), costs)[:, :domains]
+    weights = svm.train(examples._replace(scales=scales), labels[chosen], domains, len(importance), costs)[:, :domains]
 
     def table(evidence: Array, squared_norms: Array) -> Array:
         rows = np.zeros((len(evidence), padded(domains + 1)), np.float32)
         rows[:, :domains], rows[:, domains] = evidence, squared_norms
         return rows
 
-    return table(features @ weights, squares), table(weights[terms:] * rarity[terms:, None], rarity[terms:] ** 2)
+    return table(features @ weights, squares), table(
+        weights[terms:] * importance[terms:, None], importance[terms:] ** 2
+    )

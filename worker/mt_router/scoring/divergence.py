@@ -11,7 +11,7 @@ _NEARLY_ZERO = 1e-30
 
 
 @kernel
-def _count_words(ids: Array, counts: Array, distinct: Array) -> int:
+def count_distinct(ids: Array, counts: Array, distinct: Array) -> int:
     found = 0
     for word in ids:
         distinct[found] = word
@@ -27,7 +27,7 @@ def _divergences(
     """JS = 1 - 1/2 sum of [(p + q) log2 (p + q) - p log2 p - q log2 q], over the words in both."""
     width = shares.shape[1]
     for document in range(len(out)):
-        found = _count_words(ids[offsets[document] : offsets[document + 1]], counts, distinct)
+        found = count_distinct(ids[offsets[document] : offsets[document + 1]], counts, distinct)
         per_token = 1 / max(sizes[document], 1)
         for first in range(0, found, _WORDS_PER_SUM):
             words = distinct[first : min(first + _WORDS_PER_SUM, found)]

@@ -3,13 +3,15 @@
 import numpy as np
 
 from mt_router.compiled.jit import Array, kernel
-from mt_router.compiled.simd import LANES, load, prefetch, store
+from mt_router.compiled.simd import LANES, load, prefetch, splat, store
+from mt_router.scoring.divergence import count_distinct
 from mt_router.scoring.ngrams import UNKNOWN, Sentences
 from mt_router.scoring.spelling import character_grams
 from mt_router.text.tokens import WORD, Tokens
 
 WORDS, KNOWN, COMMON, STOPS = range(4)
 _LOOK_AHEAD = 16
+_WINDOW = 400  # tokens in which repeats are counted, so that long documents compare with calibrated ones
 
 
 @kernel
@@ -35,6 +37,31 @@ def sum_evidence(terms: Array, grams: Array, tokens: Tokens, ids: Array, marked:
     starts, ends = tokens.letter_offsets[unknown], tokens.letter_offsets[unknown + 1]
     buckets, offsets = character_grams(tokens.letters, starts, ends, len(grams))
     _add_rows(grams, buckets, offsets, np.searchsorted(tokens.sentence_offsets, unknown, "right") - 1, out)
+    return out
+
+
+@kernel
+def _sum_repeats(terms: Array, ids: Array, offsets: Array, counts: Array, distinct: Array, out: Array) -> None:
+    width = terms.shape[1]
+    for document in range(len(out)):
+        for first in range(offsets[document], offsets[document + 1], _WINDOW):
+            window = ids[first : min(first + _WINDOW, offsets[document + 1])]
+            for word in distinct[: count_distinct(window, counts, distinct)]:
+                if counts[word] > 1:
+                    surplus = splat(counts[word] - 1 - np.log(np.float32(counts[word])))
+                    for lane in range(0, width, LANES):
+                        at = document * width + lane
+                        store(out, at, load(out, at) + surplus * load(terms, word * width + lane))
+                counts[word] = 0
+
+
+def repeated_evidence(terms: Array, ids: Array, offsets: Array, vocabulary_size: int) -> Array:
+    """`[document, lane]`: what to take off, so that a word said n times counts as 1 + log n.
+
+    A document repeats its own topic, which is no further evidence of its domain.
+    """
+    out = np.zeros((len(offsets) - 1, terms.shape[1]), np.float32)
+    _sum_repeats(terms, ids, offsets, np.zeros(vocabulary_size, np.int32), np.empty(_WINDOW + 1, np.int32), out)
     return out
 
 

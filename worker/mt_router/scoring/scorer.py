@@ -7,7 +7,7 @@ import numpy as np
 from mt_router.compiled.jit import Array, offsets_of, ragged_sum
 from mt_router.compiled.table import find_all
 from mt_router.scoring.divergence import jensen_shannon
-from mt_router.scoring.evidence import count_words, sum_evidence
+from mt_router.scoring.evidence import count_words, repeated_evidence, sum_evidence
 from mt_router.scoring.lookup import ModelTables, find_rows, log_likelihoods, token_probabilities
 from mt_router.scoring.mixture import Weights, mixture_weights
 from mt_router.scoring.ngrams import UNKNOWN, with_markers
@@ -85,5 +85,8 @@ def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
         weights.sentences,
     )
     sums = [ragged_sum(values, documents) for values in sentences[:-1]]
+    whole = Measures._make([*sums, weights.documents])
+    repeats = repeated_evidence(arrays.term_evidence, marked.ids, marked.offsets[documents], len(arrays.shares))
+    whole.evidence[:, :-1] -= repeats[:, : tables.domains]
     js = divergences(tables, tokens, ids, documents, arrays.shares)
-    return Scores(Measures._make([*sums, weights.documents]), sentences, js, weights, documents)
+    return Scores(whole, sentences, js, weights, documents)
