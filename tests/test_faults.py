@@ -21,11 +21,12 @@ def test_five_kills(new_pipeline, delivery):
 
 def test_worker_and_topic_faults(new_pipeline):
     load = Load(new_pipeline(QUICK), rate=300)
-    for fault in (load.freeze_before_commit, load.slow_batch, load.reload, load.recreate_topic, load.replace_worker):
+    for fault in (load.freeze_before_commit, load.slow_batch, load.reload, load.recreate_topic):
         fault()
         load.catch_up()
+    assert load.hooked[0].worker.metric("aborted_transactions_total") >= 2
+    load.replace_worker()
     assert load.finish() == (0, 0)
-    assert sum(one.worker.metric("aborted_transactions_total") for one in load.hooked) > 0
 
 
 def test_the_broker_is_killed_and_restarted(sample, tmp_path):
