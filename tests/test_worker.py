@@ -6,13 +6,13 @@ import signal
 
 import jsonschema
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
+from hypothesis import given
+from hypothesis import strategies as st
+from kafka.partitioner.default import murmur2
 
 from faults import Hooked
 from mt_router.stream.health import Health
 from mt_router.stream.partitioning import key_hash
-from hypothesis import given
-from hypothesis import strategies as st
-from kafka.partitioner.default import murmur2
 from pipeline import cli, wait_for
 from shared_data import ROOT
 from texts import GOVERNMENT, MANUALS, NEWS, document
