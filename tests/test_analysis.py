@@ -103,6 +103,11 @@ def test_explain(sample):
     assert ("[red]" in shown, "\x1b" in shown, "news        Witnesses told" in shown) == (True, False, True)
 
 
+def test_output_is_utf8_whatever_the_locale(sample):
+    done = cli("explain", "-c", sample, "--lang", "en", "--text", "Open 阀门 now", env={"PYTHONIOENCODING": "cp1252"})
+    assert "阀门" in done.stdout, done.stderr
+
+
 def test_check_engine_sees_a_translation_leave_its_domain(project):
     def same(translation):
         files = (project.parent / "held" / name for name in ("news.test.en", translation))

@@ -50,6 +50,7 @@ def _options(
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and we have no large products.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that half-built bundles are cleared away.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # Words in any script, whatever the locale.
     try:
         app()
     except RouterError as error:
