@@ -91,7 +91,10 @@ def _weigh_documents(
             _transpose(probabilities, offsets[sentence] + 1, tokens[sentence], space, at, end)
             maximise(space, at, end, tokens[sentence], out.sentences[sentence])
             count += tokens[sentence]
-        if count:
+        if last - first == 1:
+            for component in range(out.documents.shape[1]):
+                out.documents[document, component] = out.sentences[first, component]
+        elif count:
             maximise(space, places[first] - origin, places[last] - origin, count, out.documents[document])
         else:
             out.documents[document, -1] = 1
