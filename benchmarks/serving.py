@@ -4,7 +4,7 @@ import gc
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from statistics import median
 
 from harness import run_sections, scratch, table
@@ -49,19 +49,25 @@ def backlog(pipeline, process, values):
     return spent
 
 
-def pass_through_rate(values):
-    with closing(Pipeline(cluster.address(), project(), scratch())) as pipeline:
-        command = [sys.executable, "-c", PASS_THROUGH, cluster.address(), pipeline.input, pipeline.topic("general")]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as loop:
-            process = psutil.Process(loop.pid)
-            pipeline.send(values[0])
-            loop.stdout.readline()
-            before, done = backlog(pipeline, process, values), 0
-            while done < len(values):
-                done += int(loop.stdout.readline())
-            spent = sum(process.cpu_times()[:2]) - before
+@contextmanager
+def pass_through(pipeline):
+    command = [sys.executable, "-c", PASS_THROUGH, cluster.address(), pipeline.input, pipeline.topic("general")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as loop:
+        try:
+            yield loop
+        finally:
             loop.kill()
-    return len(values) / spent
+
+
+def pass_through_rate(values):
+    with closing(Pipeline(cluster.address(), project(), scratch())) as pipeline, pass_through(pipeline) as loop:
+        process = psutil.Process(loop.pid)
+        pipeline.send(values[0])
+        loop.stdout.readline()
+        before, done = backlog(pipeline, process, values), 0
+        while done < len(values):
+            done += int(loop.stdout.readline())
+        return len(values) / (sum(process.cpu_times()[:2]) - before)
 
 
 def throughput():
@@ -97,22 +103,31 @@ def throughput():
     table("One worker, exactly once, keyed records", ["", "Measured"], rows)
 
 
-def latency():
-    """From `produce` until a read_committed consumer has the decision. The first 10 s warm the broker's JVM."""
+def delays_ms(pipeline):
+    """From `produce` until a read_committed consumer has the answer. The first 10 s warm the broker's JVM."""
     values, rate, sent = records(8000), 200, []
-    with closing(Pipeline(cluster.address(), project(), scratch())) as pipeline:
-        pipeline.producer = pipeline.new_producer(**{"linger.ms": 0})
-        pipeline.start().ready()
-        reader = pipeline.reader(keep=lambda message: (int(message.key()), time.perf_counter()))
-        started = time.perf_counter()
-        for number, value in enumerate(values):
-            while time.perf_counter() < started + number / rate:
-                reader.poll(0.001)
-            sent.append(time.perf_counter())
-            pipeline.send(value, str(number))
-        wait_for(lambda: len(reader.poll(0.001)) == len(values), "the decisions")
+    pipeline.producer = pipeline.new_producer(**{"linger.ms": 0})
+    reader = pipeline.reader(keep=lambda message: (int(message.key()), time.perf_counter()))
+    started, before = time.perf_counter(), psutil.cpu_times()
+    for number, value in enumerate(values):
+        while time.perf_counter() < started + number / rate:
+            reader.poll(0.001)
+        sent.append(time.perf_counter())
+        pipeline.send(value, str(number))
+    wait_for(lambda: len(reader.poll(0.001)) == len(values), "the answers")
     delays = [1000 * (arrived - sent[number]) for number, arrived in reader.received if number >= 10 * rate]
-    table("Latency at 200 documents a second, ms", ["p50", "p90", "p99"], [np.percentile(delays, [50, 90, 99]).round()])
+    after = psutil.cpu_times()
+    stolen = (after.steal - before.steal) / (sum(after) - sum(before))
+    return [*(f"{delay:.0f}" for delay in np.percentile(delays, [50, 90, 99])), f"{stolen:.0%}"]
+
+
+def latency():
+    with closing(Pipeline(cluster.address(), project(), scratch())) as pipeline, pass_through(pipeline):
+        floor = delays_ms(pipeline)
+    with closing(Pipeline(cluster.address(), project(), scratch())) as pipeline:
+        pipeline.start().ready()
+        rows = [["`serve`", *delays_ms(pipeline)], ["Pass-through loop", *floor]]
+    table("Latency at 200 documents a second, ms", ["", "p50", "p90", "p99", "CPU taken by the host"], rows)
 
 
 if __name__ == "__main__":
