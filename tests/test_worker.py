@@ -3,11 +3,13 @@
 import json
 import os
 import signal
+from contextlib import closing
 
 import jsonschema
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from hypothesis import given
 from hypothesis import strategies as st
+from kafka import KafkaProducer
 from kafka.partitioner.default import murmur2
 
 from faults import Hooked
@@ -66,6 +68,19 @@ def test_keys_headers_and_order_are_kept_and_bad_records_step_aside(pipeline):
     assert worker.metric("dead_letters_total", cause="invalid_json") == 2
     assert worker.metric("js_count") == worker.metric("confidence_count") == 300
     assert "secret" not in worker.log() + worker.get("/metrics")[1]
+
+
+def test_a_header_name_that_is_not_utf8_does_not_stop_the_partition(pipeline):
+    class Latin1(str):
+        def encode(self, encoding):
+            return super().encode("latin-1")
+
+    with closing(KafkaProducer(bootstrap_servers=pipeline.address)) as producer:
+        for name in (Latin1("café"), "next"):
+            producer.send(pipeline.input, json.dumps(document()).encode(), b"key", [(name, b"\xff")]).get(30)
+    pipeline.start()
+    received = [message.headers() for message in pipeline.reader("manuals").until(2)]
+    assert received == [[("caf\ufffd", b"\xff")], [("next", b"\xff")]]
 
 
 def test_a_missing_topic_is_reported_and_never_created(new_pipeline):

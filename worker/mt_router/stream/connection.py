@@ -11,6 +11,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 
 from mt_router.config.kafka import Kafka
 from mt_router.errors import StreamError
+from mt_router.stream.header_names import tolerate_invalid_header_names
 from mt_router.stream.security import security_options
 
 Result = TypeVar("Result")
@@ -76,6 +77,7 @@ def connect(client: Callable[..., Any], kafka: Kafka, **options: Any) -> Any:
 def new_consumer(kafka: Kafka, **options: Any) -> Any:
     """The opposite of three defaults that lose or repeat records."""
     safe = {"isolation_level": "read_committed", "enable_auto_commit": False, "auto_offset_reset": "earliest"}
+    tolerate_invalid_header_names()
     return connect(KafkaConsumer, kafka, **safe | options, metrics_enabled=False)
 
 
