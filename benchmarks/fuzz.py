@@ -10,9 +10,9 @@ from harness import router_for, scratch
 
 import atheris
 
-with atheris.instrument_imports(
-    include=["mt_router.corpora", "mt_router.routing.documents", "mt_router.text.markup", "polib"]
-):
+import mt_router.text.batch  # Numba cannot compile instrumented functions, so the kernels come first.
+
+with atheris.instrument_imports(include=["mt_router", "polib"]):
     import mt_router.corpora.reading
     import mt_router.routing.documents
 
