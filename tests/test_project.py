@@ -53,5 +53,15 @@ def test_every_reason_and_cause_is_documented():
     assert [code for code in (*Reason, *Cause) if f"`{code}`" not in page] == []
 
 
+def test_links_in_the_manual_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name}: {name}"
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
+                assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings], page.name
+
+
 def test_the_lock_file_names_no_mirror():
     assert set(re.findall(r"://([^/\"]+)", (ROOT / "uv.lock").read_text())) == {"pypi.org", "files.pythonhosted.org"}
