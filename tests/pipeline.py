@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, OffsetSpec
 from prometheus_client.parser import text_string_to_metric_families
 
 from broker import die_with_parent, free_ports
@@ -145,6 +145,13 @@ class Pipeline:
         self.producer = self.new_producer()
         if create:
             ensure_topics(self.settings)
+            wait_for(self._input_has_leaders, "the input topic's leaders")
+
+    def _input_has_leaders(self):
+        """A partition that comes up between two batches takes the second, and librdkafka then drops the first."""
+        places = [TopicPartition(self.input, number) for number in range(self.settings.kafka.partitions)]
+        ends = self.admin.list_offsets(dict.fromkeys(places, OffsetSpec.latest()), request_timeout=5)
+        return not any(end.exception() for end in ends.values())
 
     @property
     def settings(self):
