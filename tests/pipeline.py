@@ -150,7 +150,8 @@ class Pipeline:
     def _input_has_leaders(self):
         """A partition that comes up between two batches takes the second, and librdkafka then drops the first."""
         places = [TopicPartition(self.input, number) for number in range(self.settings.kafka.partitions)]
-        ends = self.admin.list_offsets(dict.fromkeys(places, OffsetSpec.latest()), request_timeout=5)
+        admin = AdminClient({"bootstrap.servers": self.address} | QUIET)  # Its cached leaders must not outlive a fault.
+        ends = admin.list_offsets(dict.fromkeys(places, OffsetSpec.latest()), request_timeout=5)
         return not any(end.exception() for end in ends.values())
 
     @property
