@@ -24,7 +24,8 @@ def test_worker_and_topic_faults(new_pipeline):
     for fault in (load.freeze_before_commit, load.slow_batch, load.reload, load.recreate_topic):
         fault()
         load.catch_up()
-    assert load.hooked[0].worker.metric("aborted_transactions_total") >= 2
+    # The slow batch must abort. The frozen one may still commit: brokers expire transactions only every 10 s.
+    assert load.hooked[0].worker.metric("aborted_transactions_total") >= 1
     load.replace_worker()
     assert load.finish() == (0, 0)
 
