@@ -18,10 +18,10 @@ def decisions(router, lines, length, language="en"):
     [
         ("en", 1, 91.6, 0.03),
         ("en", 3, 97.8, 0.03),
-        ("ar", 1, 86.4, 0.06),
-        ("ar", 3, 91.9, 0.06),
-        ("zh", 1, 86.8, 0.06),
-        ("zh", 3, 91.1, 0.06),
+        ("ar", 1, 86.4, 0.05),
+        ("ar", 3, 92.2, 0.05),
+        ("zh", 1, 86.8, 0.05),
+        ("zh", 3, 91.1, 0.05),
     ],
 )
 def test_accuracy_and_calibration(real_project, language, length, floor, most_error):
