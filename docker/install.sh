@@ -5,8 +5,6 @@ source=$1 prefix=$2
 
 UV_PROJECT_ENVIRONMENT=$prefix/venv uv sync --project "$source" --frozen --no-dev --no-editable --no-cache
 find "$prefix/venv" -depth -type d \( -path '*/scipy/*' -o -path '*/sklearn/*' -o -path '*/numba/*' \) -name tests -exec rm -rf {} +
-# Numba ties compiled code to each source file's time, of which image layers keep only whole seconds.
-find "$prefix/venv" -path '*/mt_router/*.py' -exec touch -t 202001010000 {} +
 install -m 755 "$source/docker/entrypoint.sh" "$prefix/entrypoint.sh"
 
 work=$(mktemp -d)
