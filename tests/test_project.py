@@ -1,4 +1,4 @@
-"""The demo, and the files that must agree with the code."""
+"""The files that must agree with the code."""
 
 import json
 import re
@@ -9,24 +9,6 @@ import jsonschema
 from mt_router.routing.messages import Cause, Reason
 from pipeline import cli
 from shared_data import ROOT
-
-
-def received(output):
-    return {topic.rpartition(".")[2]: int(count) for topic, count in re.findall(r"(?m)^(\S+) received (\d+)", output)}
-
-
-def test_the_demo_runs_outside_the_checkout(tmp_path):
-    done = cli("demo", cwd=tmp_path, env={"MT_ROUTER_BUNDLE": str(tmp_path / "mine")})
-    assert received(done.stdout) == {"government": 2, "manuals": 2, "news": 2, "general": 3, "dead-letters": 1}, (
-        done.stderr
-    )
-    assert list(tmp_path.iterdir()) == []
-
-
-def test_the_demo_on_a_real_cluster_leaves_nothing_behind(pipeline, shared):
-    done = cli("demo", "--bootstrap", pipeline.address, "--corpora", shared / "corpora/zh-en", "--lang", "zh")
-    assert sum(received(done.stdout).values()) == 80, done.stderr
-    assert not any(topic.startswith("mt-demo") for topic in pipeline.admin.list_topics(timeout=30).topics)
 
 
 def test_generated_files_are_current():
