@@ -1,7 +1,9 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ from shared_data import ROOT
 from texts import document
 
 CHART = ROOT / "helm/mt-router"
+ENGINES = {"private": {"topic": "mt.private", "tenants": ["acme"]}}
 EVERYTHING = {
     "secrets": {"files": "kafka-files", "env": "kafka-env"},
     "bundle": {"volume": {"emptyDir": {}}},
@@ -23,14 +26,13 @@ EVERYTHING = {
 }
 
 
-def helm(action, values):
-    return subprocess.run(
-        [program("helm"), *action, CHART, "-f", "-"], input=json.dumps(values), capture_output=True, text=True
-    )
+def helm(action, values, chart=CHART):
+    values = json.dumps({"config": {"engines": ENGINES}} | values)
+    return subprocess.run([program("helm"), *action, chart, "-f", "-"], input=values, capture_output=True, text=True)
 
 
-def rendered(values):
-    done = helm(["template", "test"], values)
+def rendered(values, release="test", namespace="default", chart=CHART):
+    done = helm(["template", release, "--namespace", namespace], values, chart)
     assert done.returncode == 0, done.stderr
     return {resource["kind"]: resource for resource in yaml.safe_load_all(done.stdout) if resource}
 
@@ -57,6 +59,53 @@ def test_the_chart_is_valid_and_confined(values, tmp_path):
 def test_misspellings_are_caught(tmp_path):
     assert "replicaz" in helm(["template", "test"], {"replicaz": 1}).stderr
     assert not is_valid(rendered({"tolerations": [{"kee": "x"}]}), tmp_path)
+
+
+def configuration(resources):
+    return tomllib.loads(resources["ConfigMap"]["data"]["router.toml"])
+
+
+@pytest.mark.parametrize("engines", [ENGINES, {"general": {"topic": "mine"}}])
+def test_the_user_s_engines_are_the_only_ones(engines):
+    assert configuration(rendered({"config": {"engines": engines}}))["engines"] == engines
+
+
+def test_an_engine_set_to_null_is_left_out():
+    assert configuration(rendered({"config": {"engines": ENGINES | {"general": None}}}))["engines"] == ENGINES
+
+
+@pytest.mark.parametrize("config", [{}, {"engines": {}}, {"engines": None}, {"engines": {"general": None}}])
+def test_the_chart_asks_for_engines(config):
+    done = helm(["template", "test"], {"config": config})
+    assert done.returncode != 0
+    assert "config.engines: name at least one engine" in done.stderr
+
+
+def test_values_keep_their_types_in_the_configuration():
+    scalars = [0, 750, -2_000_000, 2**53 - 1, 0.6, 2_000_000.5, 1e-9, 1e30, "2e+06", "750.0", "007", "", True]
+    options = {f"key.{number}": value for number, value in enumerate(scalars)}
+    options |= {"lists": [scalars, [], [[2_000_000]]], "tables": [{"value": 2_000_000}, {"deep": {"list": [1, 2]}}]}
+    config = {"engines": ENGINES, "kafka": {"bootstrap_servers": "a:1", "options": options}, "limits": {"max_bytes": 9}}
+    found = configuration(rendered({"config": config}))
+    del found["bundle"]
+    assert json.dumps(found, sort_keys=True) == json.dumps(config, sort_keys=True)  # `==` would let 9.0 pass for 9.
+
+
+def test_integers_stay_integers_in_every_template():
+    big = 2_000_000
+    values = EVERYTHING | {
+        "replicas": big,
+        "config": {"engines": ENGINES, "kafka": {"group_id": big, "input_topic": big}},
+        "bundle": {"volume": {"emptyDir": {"sizeLimit": big}}},
+        "initContainers": [{"name": "fetch", "securityContext": {"runAsUser": big}}],
+        "resources": {"limits": {"memory": big}},
+        "disruptionBudget": {"maxUnavailable": big},
+        "tolerations": [{"tolerationSeconds": big}],
+    }
+    keda = {"enabled": True, "minReplicas": big, "maxReplicas": big, "lagThreshold": big}
+    for scaling, count in ((keda, 12), ({"enabled": False}, 8)):
+        output = helm(["template", "test"], values | {"keda": scaling}).stdout
+        assert re.findall(r"\b2(?:e\+06|000000[.\d]*)", output) == [str(big)] * count
 
 
 def test_the_worker_starts_from_the_rendered_configuration(pipeline, tmp_path):

@@ -8,10 +8,7 @@ image:
 
 # router.toml, as YAML. Workers reload it when it changes; a change under `kafka` restarts them.
 config:
-  engines:
-    general:
-      topic: mt.general
-      fallback: true
+  engines: {}  # At least one, such as `general: {topic: mt.general, fallback: true}`.
   kafka:
     bootstrap_servers: kafka:9092
 
@@ -43,6 +40,7 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+  selector: {}  # The labels of this release's series. By default the `namespace` and `job` that serviceMonitor gives.
 
 keda:
   enabled: false

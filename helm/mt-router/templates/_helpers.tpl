@@ -14,3 +14,48 @@ labels:
   {{- include "mt-router.selector" . | nindent 2 }}
   app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- end -}}
+
+{{/*
+Helm reads every number in a values file as a float. This makes the whole ones under `.value` integers, in
+place, as far as a float holds them exactly.
+*/}}
+{{- define "mt-router.restoreIntegers" -}}
+{{- $value := .value -}}
+{{- if kindIs "map" $value -}}
+  {{- range $key, $item := $value -}}
+    {{- $box := dict "value" $item -}}
+    {{- include "mt-router.restoreIntegers" $box -}}
+    {{- $_ := set $value $key $box.value -}}
+  {{- end -}}
+{{- else if kindIs "slice" $value -}}
+  {{- $items := list -}}
+  {{- range $item := $value -}}
+    {{- $box := dict "value" $item -}}
+    {{- include "mt-router.restoreIntegers" $box -}}
+    {{- $items = append $items $box.value -}}
+  {{- end -}}
+  {{- $_ := set . "value" $items -}}
+{{- else if kindIs "float64" $value -}}
+  {{- if and (eq $value (floor $value)) (lt -9007199254740992.0 $value) (lt $value 9007199254740992.0) -}}
+    {{- $_ := set . "value" (int64 $value) -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{/* The PromQL `.expr`, with the matchers `.labels` added to `up` and to every mt_router_* metric. */}}
+{{- define "mt-router.scoped" -}}
+{{- $matchers := list -}}
+{{- range $name, $value := .labels -}}
+  {{- $matchers = append $matchers (printf "%s=%q" $name $value) -}}
+{{- end -}}
+{{- /* Strings are tokens of their own, so that a name inside one is left alone. */ -}}
+{{- range regexFindAll `(?s)"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|[\w:]+(\s*\{)?|.` .expr -1 -}}
+  {{- if not (regexMatch `^(mt_router_|up\b)` .) -}}
+    {{- . -}}
+  {{- else if hasSuffix "{" . -}}
+    {{- printf "%s%s," . (join "," $matchers) -}}
+  {{- else -}}
+    {{- printf "%s{%s}" . (join "," $matchers) -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}

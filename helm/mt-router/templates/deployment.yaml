@@ -4,7 +4,7 @@ metadata:
   {{- include "mt-router.metadata" . | nindent 2 }}
 spec:
   {{- if not .Values.keda.enabled }}
-  replicas: {{ .Values.replicas }}
+  replicas: {{ .Values.replicas | int64 }}
   {{- end }}
   selector:
     matchLabels:

@@ -4,7 +4,7 @@ kind: PodDisruptionBudget
 metadata:
   {{- include "mt-router.metadata" . | nindent 2 }}
 spec:
-  maxUnavailable: {{ .Values.disruptionBudget.maxUnavailable }}
+  maxUnavailable: {{ .Values.disruptionBudget.maxUnavailable | int64 }}
   selector:
     matchLabels:
       {{- include "mt-router.selector" . | nindent 6 }}

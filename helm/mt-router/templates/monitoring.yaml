@@ -12,6 +12,14 @@ spec:
     - {port: http, path: /metrics}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
+{{- $own := .Values.prometheusRule.selector | default (dict "namespace" .Release.Namespace "job" (include "mt-router.name" .)) }}
+{{- $alerts := .Files.Get "files/alerts.yml" | fromYaml }}
+{{- range required "files/alerts.yml is not a valid rule file" $alerts.groups }}
+  {{- range .rules }}
+    {{- $_ := set . "expr" (include "mt-router.scoped" (dict "expr" .expr "labels" $own)) }}
+    {{- $_ := set . "labels" (merge (dict) $own (.labels | default dict)) }}
+  {{- end }}
+{{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -19,5 +27,5 @@ metadata:
   {{- include "mt-router.metadata" . | nindent 2 }}
     {{- with .Values.prometheusRule.labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
-  {{- .Files.Get "files/alerts.yml" | nindent 2 }}
+  {{- toYaml $alerts | nindent 2 }}
 {{- end }}

@@ -1,13 +1,14 @@
 {{- if .Values.keda.enabled }}
-{{- $kafka := .Values.config.kafka }}
+{{- $kafka := deepCopy .Values.config.kafka }}
+{{- include "mt-router.restoreIntegers" (dict "value" $kafka) }}
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
   {{- include "mt-router.metadata" . | nindent 2 }}
 spec:
   scaleTargetRef: {name: {{ include "mt-router.name" . }}}
-  minReplicaCount: {{ .Values.keda.minReplicas }}
-  maxReplicaCount: {{ .Values.keda.maxReplicas }}
+  minReplicaCount: {{ .Values.keda.minReplicas | int64 }}
+  maxReplicaCount: {{ .Values.keda.maxReplicas | int64 }}
   triggers:
     - type: kafka
       metadata:
