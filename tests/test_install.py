@@ -1,5 +1,6 @@
 """What the README's commands install, and on which Pythons."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -25,7 +26,8 @@ PLATFORMS = [
 
 
 def installed_by(*options):
-    command = [program("uv"), "export", "--frozen", "--no-hashes", "--no-emit-project", *options]
+    uv = os.environ.get("UV") or program("uv")  # `uv run` names itself there, even when it is not on the PATH.
+    command = [uv, "export", "--frozen", "--no-hashes", "--no-emit-project", *options]
     lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
     return [Requirement(line) for line in lines if line[:1].isalnum()]
 
