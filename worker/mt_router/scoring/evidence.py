@@ -11,6 +11,7 @@ from mt_router.text.tokens import WORD, Tokens
 
 WORDS, KNOWN, COMMON, STOPS = range(4)
 _LOOK_AHEAD = 16
+_TOKENS_AT_ONCE = 1 << 17  # An unknown word's n-grams take some 200 bytes.
 _WINDOW = 400  # tokens in which repeats are counted, so that long documents compare with calibrated ones
 
 
@@ -33,10 +34,11 @@ def sum_evidence(terms: Array, grams: Array, tokens: Tokens, ids: Array, marked:
     out = np.zeros((len(sentences), terms.shape[1]), np.float32)
     for level in (0, 1):
         _add_rows(terms, rows[level], marked.offsets, sentences, out)
-    unknown = np.flatnonzero(ids < 0)
-    starts, ends = tokens.letter_offsets[unknown], tokens.letter_offsets[unknown + 1]
-    buckets, offsets = character_grams(tokens.letters, starts, ends, len(grams))
-    _add_rows(grams, buckets, offsets, np.searchsorted(tokens.sentence_offsets, unknown, "right") - 1, out)
+    for first in range(0, len(ids), _TOKENS_AT_ONCE):
+        unknown = first + np.flatnonzero(ids[first : first + _TOKENS_AT_ONCE] < 0)
+        starts, ends = tokens.letter_offsets[unknown], tokens.letter_offsets[unknown + 1]
+        buckets, offsets = character_grams(tokens.letters, starts, ends, len(grams))
+        _add_rows(grams, buckets, offsets, np.searchsorted(tokens.sentence_offsets, unknown, "right") - 1, out)
     return out
 
 

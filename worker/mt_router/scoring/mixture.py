@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mt_router.compiled.jit import Array, kernel, offsets_of, ragged_sum, step
-from mt_router.compiled.simd import LANES, load, splat, store
+from mt_router.compiled.simd import LANES, splat, store
 from mt_router.scoring.optimiser import Workspace, maximise
 
 
@@ -27,33 +27,29 @@ def _heaviest(weights: Array) -> int:
     return best
 
 
-@kernel
-def _transpose(probabilities: Array, first: int, tokens: int, space: Workspace, at: int, end: int) -> None:
-    """Copy a sentence's rows into the columns at `at`, padded up to `end`."""
-    stride = space.columns.shape[1]
+@step
+def _pad(space: Workspace, end: int) -> None:
+    """Fill the vector before `end` with absent tokens, for present ones to overwrite."""
     store(space.present, end - LANES, splat(0.0))
+    for component in range(len(space.columns)):
+        store(space.columns, component * space.columns.shape[1] + end - LANES, splat(1.0))
+
+
+@kernel
+def _transpose(probabilities: Array, first: int, tokens: int, space: Workspace, at: int) -> None:
+    """Copy a sentence's rows into the columns at `at`."""
     for token in range(tokens):
         space.present[np.uint64(at + token)] = 1
     for component in range(len(space.columns)):
-        store(space.columns, component * stride + end - LANES, splat(1.0))
         column, rows = space.columns[component, at:], probabilities[first:]
         for token in range(tokens):
             column[token] = rows[token, component]
 
 
-@step
-def _copy_columns(space: Workspace, first: int, last: int, to: int) -> int:
-    stride = space.columns.shape[1]
-    for token in range(first, last, LANES):
-        store(space.present, to, load(space.present, token))
-        for component in range(len(space.columns)):
-            store(space.columns, component * stride + to, load(space.columns, component * stride + token))
-        to += LANES
-    return to
-
-
 @kernel
-def _weigh_groups(space: Workspace, places: Array, tokens: Array, first: int, document: int, out: Weights) -> None:
+def _weigh_groups(
+    probabilities: Array, offsets: Array, tokens: Array, space: Workspace, first: int, document: int, out: Weights
+) -> None:
     """Group a document's sentences by heaviest component, in order of first appearance, and weigh each."""
     first_group = group = out.group_offsets[document]
     for sentence in range(len(tokens)):
@@ -64,16 +60,20 @@ def _weigh_groups(space: Workspace, places: Array, tokens: Array, first: int, do
         out.sentence_groups[first + sentence] = known - first_group
         group = max(group, known + 1)
     out.group_offsets[document + 1] = group
-    spare = places[-1] - places[0]
     for known in range(first_group, group):
-        end, count, members, solved = spare, 0, 0, out.documents[document]
+        count, members, solved = 0, 0, out.documents[document]
         if group - first_group > 1:
             for sentence in range(len(tokens)):
                 if out.sentence_groups[first + sentence] == known - first_group:
-                    end = _copy_columns(space, places[sentence] - places[0], places[sentence + 1] - places[0], end)
                     count, members, solved = (count + tokens[sentence], members + 1, out.sentences[first + sentence])
-        if members > 1:
-            maximise(space, spare, end, count, out.groups[known])
+        if members > 1:  # The document is solved, so its columns are free to hold the group.
+            at, end = 0, -(-count // LANES) * LANES
+            _pad(space, end)
+            for sentence in range(len(tokens)):
+                if out.sentence_groups[first + sentence] == known - first_group:
+                    _transpose(probabilities, offsets[sentence] + 1, tokens[sentence], space, at)
+                    at += tokens[sentence]
+            maximise(space, 0, end, count, out.groups[known])
         else:
             for component in range(len(solved)):
                 out.groups[known, component] = solved[component]
@@ -88,7 +88,8 @@ def _weigh_documents(
         origin, count = places[first], 0
         for sentence in range(first, last):
             at, end = places[sentence] - origin, places[sentence + 1] - origin
-            _transpose(probabilities, offsets[sentence] + 1, tokens[sentence], space, at, end)
+            _pad(space, end)
+            _transpose(probabilities, offsets[sentence] + 1, tokens[sentence], space, at)
             maximise(space, at, end, tokens[sentence], out.sentences[sentence])
             count += tokens[sentence]
         if last - first == 1:
@@ -98,7 +99,7 @@ def _weigh_documents(
             maximise(space, places[first] - origin, places[last] - origin, count, out.documents[document])
         else:
             out.documents[document, -1] = 1
-        _weigh_groups(space, places[first : last + 1], tokens[first:last], first, document, out)
+        _weigh_groups(probabilities, offsets[first:last], tokens[first:last], space, first, document, out)
 
 
 def mixture_weights(probabilities: Array, components: int, offsets: Array, documents: Array) -> Weights:
@@ -108,7 +109,7 @@ def mixture_weights(probabilities: Array, components: int, offsets: Array, docum
     """
     tokens = np.diff(offsets) - 1
     padded = -(-tokens // LANES) * LANES
-    room = 2 * int(ragged_sum(padded, documents).max(initial=0)) + LANES  # The second half holds a group.
+    room = int(ragged_sum(padded, documents).max(initial=0)) + LANES
     present, mixed, inverse = np.empty((3, room), np.float32)
     space = Workspace(np.empty((components, room), np.float32), present, mixed, inverse, np.empty(components))
     out = Weights(

@@ -75,18 +75,16 @@ def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
     ids = word_ids(tables, tokens)
     marked = with_markers(ids, tokens.sentence_offsets)
     rows = find_rows(arrays.ngrams, marked.ids, tables.order)
+    evidence = sum_evidence(arrays.term_evidence, arrays.gram_evidence, tokens, ids, marked, rows)[:, :components]
+    word_counts = count_words(tokens, ids, arrays.familiarity)
+    js = divergences(tables, tokens, ids, documents, arrays.shares)
     probabilities = token_probabilities(ModelTables(arrays.ngrams, arrays.probabilities, arrays.backoffs), rows)
+    del ids, rows  # The weights take the most memory.
     weights = mixture_weights(probabilities, components, marked.offsets, documents)
-    sentences = Measures(
-        np.diff(marked.offsets) - 1,
-        log_likelihoods(probabilities, marked)[:, :components],
-        sum_evidence(arrays.term_evidence, arrays.gram_evidence, tokens, ids, marked, rows)[:, :components],
-        count_words(tokens, ids, arrays.familiarity),
-        weights.sentences,
-    )
+    likelihoods = log_likelihoods(probabilities, marked)[:, :components]
+    sentences = Measures(np.diff(marked.offsets) - 1, likelihoods, evidence, word_counts, weights.sentences)
     sums = [ragged_sum(values, documents) for values in sentences[:-1]]
     whole = Measures._make([*sums, weights.documents])
     repeats = repeated_evidence(arrays.term_evidence, marked.ids, marked.offsets[documents], len(arrays.shares))
     whole.evidence[:, :-1] -= repeats[:, : tables.domains]
-    js = divergences(tables, tokens, ids, documents, arrays.shares)
     return Scores(whole, sentences, js, weights, documents)
