@@ -10,8 +10,8 @@ from pydantic import TypeAdapter
 from mt_router.config.load import section_in
 from mt_router.config.settings import Settings
 from mt_router.routing.messages import RESERVED, Cause, DecisionMessage, DocumentMessage, RejectionMessage
-from mt_router.stream import letters
-from mt_router.stream.metrics import Metrics
+from mt_router.runtime.metrics import Metrics
+from mt_router.stream import dead_letters
 
 ROOT = Path(__file__).resolve().parents[1]
 MARK = "<!-- From here on, written by schemas/generate.py. -->\n"
@@ -34,8 +34,8 @@ def schemas():
 
 
 def asyncapi():
-    headers = {name: {"type": "string"} for name in letters.DEAD_LETTER_HEADERS}
-    headers[letters.ERROR]["enum"] = list(Cause)
+    headers = {name: {"type": "string"} for name in dead_letters.HEADERS}
+    headers[dead_letters.ERROR]["enum"] = list(Cause)
     messages = {
         "document": {"payload": {"$ref": "./document.schema.json"}},
         "decision": {

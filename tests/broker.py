@@ -20,6 +20,17 @@ from pathlib import Path
 VERSION = "4.1.2"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mt-router" / f"kafka-{VERSION}"
 HOST = "127.0.0.1"
+AUTHORIZER = {  # Allows whatever no ACL mentions.
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "allow.everyone.if.no.acl.found": "true",
+    # Until the nodes have loaded the ACLs together, they answer only a super user, which our clients must not be.
+    "super.users": "User:node",
+    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,PROXIED:PLAINTEXT,CONTROLLER:SASL_PLAINTEXT",
+    "sasl.mechanism.controller.protocol": "PLAIN",
+    "listener.name.controller.sasl.enabled.mechanisms": "PLAIN",
+    "listener.name.controller.plain.sasl.jaas.config": "org.apache.kafka.common.security.plain.PlainLoginModule "
+    'required username="node" password="node" user_node="node";',
+}
 POM = f"""<project><modelVersion>4.0.0</modelVersion>
 <groupId>local</groupId><artifactId>broker</artifactId><version>1</version>
 <dependencies>
@@ -79,14 +90,19 @@ def answers(port):
 
 
 class Cluster:
-    """`listeners` maps further listener names to their protocols; `settings` adds broker properties."""
+    """`listeners` maps further listener names to their protocols; `settings` adds broker properties.
 
-    def __init__(self, nodes=1, listeners=None, settings=None, format_options=(), quick_start=True):
+    The listener PROXIED advertises `proxy_ports`, so its clients stay behind a `Proxy`.
+    """
+
+    def __init__(self, nodes=1, listeners=None, settings=None, format_options=(), quick_start=True, plugins=None):
         compiler = ["-XX:TieredStopAtLevel=1"] if quick_start else []
         log_level = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
-        self._java = ["java", "-Xmx768m", "-XX:+UseSerialGC", *compiler, log_level, "-cp", str(jars())]
-        self._protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
-        ports = iter(free_ports(nodes * len(self._protocols)))
+        classes = os.pathsep.join(map(str, filter(None, (jars(), plugins))))
+        self._java = ["java", "-Xmx768m", "-XX:+UseSerialGC", *compiler, log_level, "-cp", classes]
+        self._protocols = dict.fromkeys(("PLAINTEXT", "CONTROLLER", "PROXIED"), "PLAINTEXT") | (listeners or {})
+        ports = iter(free_ports(nodes * (len(self._protocols) + 1)))
+        self.proxy_ports = [next(ports) for _ in range(nodes)]
         self.ports = [{name: next(ports) for name in self._protocols} for _ in range(nodes)]
         self._settings, self._format_options = settings or {}, format_options
         self._processes = {}
@@ -97,6 +113,7 @@ class Cluster:
     def _properties(self, node):
         replicas = len(self.ports)
         listeners = {name: f"{name}://{HOST}:{port}" for name, port in self.ports[node].items()}
+        advertised = listeners | {"PROXIED": f"PROXIED://{HOST}:{self.proxy_ports[node]}"}
         return {
             "process.roles": "broker,controller",
             "node.id": node,
@@ -104,7 +121,7 @@ class Cluster:
             "controller.listener.names": "CONTROLLER",
             "inter.broker.listener.name": "PLAINTEXT",
             "listeners": ",".join(listeners.values()),
-            "advertised.listeners": ",".join(listeners.values()),
+            "advertised.listeners": ",".join(advertised.values()),
             "listener.security.protocol.map": ",".join(f"{name}:{kind}" for name, kind in self._protocols.items()),
             "log.dirs": self.folder / f"data-{node}",
             "offsets.topic.num.partitions": replicas,

@@ -1,124 +1,42 @@
-"""Workers under a steady load, and the faults that they must survive. Shared with the soak benchmark."""
+"""The faults that workers under load must survive. Shared with the soak benchmark."""
 
 import json
+import os
 import signal
-import sys
-import threading
 import time
-from pathlib import Path
+from contextlib import contextmanager
 
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
-from confluent_kafka.admin import OffsetSpec
+from confluent_kafka import TopicPartition
 
-from mt_router.stream.topics import ensure_topics
-from pipeline import lost_and_repeated, number_of, wait_for
-from texts import GOVERNMENT, MANUALS, NEWS, document
+from load import VALUES, Hooked, Load
+from pipeline import wait_for
+from proxy import END_TXN, SYNC_GROUP
+from texts import MANUALS, document
 
-HOOKED = [sys.executable, str(Path(__file__).with_name("hooked_worker.py"))]
 QUICK = "partitions = 4\nsession_timeout_s = 3\ntransaction_timeout_s = 3\nmax_poll_interval_s = 4"
-VALUES = [json.dumps(document(text)).encode() for text in (MANUALS, GOVERNMENT, NEWS, "Hi")]
+OUTAGE_S = 7  # Past the time that documents wait for a missing topic.
 
 
-class Hooked:
-    def __init__(self, pipeline):
-        self.hook = pipeline.config.with_name(f"hook-{len(pipeline.workers)}")
-        self.worker = pipeline.start(command=HOOKED, env={"HOOK": str(self.hook)})
+class FaultyLoad(Load):
+    """Each fault is over when its method returns. `index` picks the worker or the broker."""
 
-    def arm(self, point, seconds):
-        self.hook.write_text(f"{point} {seconds}")
+    def __init__(self, pipeline, rate, workers=2, cluster=None, proxy=None):
+        self.cluster, self.proxy = cluster, proxy
+        super().__init__(pipeline, rate, workers, proxy and {"MT_ROUTER_KAFKA__BOOTSTRAP_SERVERS": proxy.address})
 
-    def reached(self):
-        wait_for(lambda: not self.hook.exists(), "a batch to reach the hook")
+    # Workers
 
-    def pause(self, point, seconds):
-        self.arm(point, seconds)
-        self.reached()
-
-
-class Load:
-    """Sends numbered records until told to finish. One in 97 is no document."""
-
-    def __init__(self, pipeline, rate, workers=2, cluster=None):
-        self.pipeline, self.rate, self.cluster, self.sent, self._total = pipeline, rate, cluster, 0, None
-        self.hooked = [Hooked(pipeline) for _ in range(workers)]
-        for one in self.hooked:
-            one.worker.ready()
-        self._names = ["manuals", "government", "general", "dead-letters"]
-        self._readers = [pipeline.reader(*self._names, keep=number_of), pipeline.reader("news", keep=number_of)]
-        self._earlier, self._hold_news = [], False
-        self._thread = threading.Thread(target=self._produce, daemon=True)
-        self._thread.start()
-
-    def _produce(self):
-        while self._total is None or self.sent < self._total:
-            for _ in range(self.rate // 20 if self._total is None else min(2000, self._total - self.sent)):
-                kind = self.sent % len(VALUES)
-                value = b"[]" if self.sent % 97 == 0 else VALUES[0 if kind == 2 and self._hold_news else kind]
-                try:
-                    self.pipeline.send(value, f"key-{self.sent % 50}", headers={"n": str(self.sent)})
-                except BufferError:
-                    break
-                self.sent += 1
-            self.pipeline.producer.poll(0)
-            time.sleep(0.05)
-
-    def numbers(self):
-        return [*self._earlier, *(number for reader in self._readers for number in reader.poll(0.01))]
-
-    def catch_up(self, seconds=150):
-        """Wait until every record sent so far is out; return the seconds that took."""
-        started, waiting, read = time.monotonic(), set(range(self.sent)).difference(self.numbers()), {}
-
-        def caught_up():
-            for reader in self._readers:
-                first = read.setdefault(reader, len(reader.received))
-                waiting.difference_update(reader.poll(0.01)[first:])
-                read[reader] = len(reader.received)
-            return not waiting
-
-        wait_for(caught_up, "the workers to catch up", seconds)
-        return time.monotonic() - started
-
-    def finish(self, at_least=0):
-        """The numbers lost and repeated."""
-        self._total = max(at_least, self.sent)
-        self._thread.join()
-        self.pipeline.flush()
-        self.catch_up()
-        wait_for(lambda: not self._lag(), "the offsets to be committed")  # Repeats would come before that.
-        for reader in self._readers:
-            reader.drain()
-        return lost_and_repeated(self.numbers(), self.sent)
-
-    def _lag(self):
-        admin, places = (
-            self.pipeline.admin,
-            [TopicPartition(self.pipeline.input, n) for n in range(self.pipeline.settings.kafka.partitions)],
-        )
-        ends = {
-            place.partition: end.result().offset
-            for place, end in admin.list_offsets(dict.fromkeys(places, OffsetSpec.latest())).items()
-        }
-        (group,) = admin.list_consumer_group_offsets(
-            [ConsumerGroupTopicPartitions(self.pipeline.prefix, places)]
-        ).values()
-        return sum(ends[place.partition] - max(place.offset, 0) for place in group.result().topic_partitions)
-
-    def _replace(self, index, number):
-        code = self.hooked[index].worker.stop(number)
-        self.hooked[index] = Hooked(self.pipeline)
-        return code
+    def kill(self, index=0):
+        self.hooked[index].worker.stop(signal.SIGKILL)
+        self.hooked[index] = Hooked(self.pipeline, self.env)
 
     def kill_before_commit(self, index=0):
         self.hooked[index].pause("before_commit", 60)
-        self._replace(index, signal.SIGKILL)
-
-    def kill(self, index=0):
-        self._replace(index, signal.SIGKILL)
+        self.kill(index)
 
     def replace_worker(self, index=0):
         """A worker is added, then another leaves."""
-        self.hooked.append(Hooked(self.pipeline))
+        self.hooked.append(Hooked(self.pipeline, self.env))
         self.hooked[-1].worker.ready()
         assert self.hooked.pop(index).worker.stop() == 0
 
@@ -138,6 +56,8 @@ class Load:
         self.hooked[index].pause("scoring", seconds)
         time.sleep(seconds)
 
+    # The configuration
+
     def reload(self, index=0):
         worker = self.hooked[index].worker.ready()
         before, marker = worker.metric("reloads_total", result="applied"), "[routing]\nmin_words = 2\n[watch]"
@@ -147,6 +67,89 @@ class Load:
         worker.send_signal(signal.SIGHUP)
         wait_for(lambda: worker.metric("reloads_total", result="applied") > before, "the reload")
 
+    def half_written_config(self, index=0):
+        """The half is valid, and would make a dead letter of every document."""
+        for one in self.hooked:
+            one.worker.ready()
+        whole = self.pipeline.config.read_text().partition("\n[limits]")[0]
+        with open(self.pipeline.config, "w") as file:
+            file.write(f"{whole}\n[limits]\nmax_bytes = 8")
+            file.flush()
+            time.sleep(5)
+            file.write("_000_000\n")
+
+    # Records
+
+    def large_documents(self, index=0):
+        self.extras += [json.dumps(document(MANUALS * 9000)).encode()] * 6
+        wait_for(lambda: not self.extras, "the documents to be sent")
+
+    def internal_errors(self, index=0):
+        self.extras += [json.dumps(document("CRASH")).encode()] * 10
+        wait_for(lambda: not self.extras, "the documents to be sent")
+
+    def aborted_input(self, index=0):
+        self.pipeline.flush_aborted(*[document()] * 10)
+
+    def expire_input(self, index=0):
+        """While no worker runs, 100 records of no number come and go. Exactly those must be reported."""
+        self.held = set(VALUES)
+        time.sleep(0.1)
+        self.pipeline.flush()
+        wait_for(lambda: not self.pipeline.lag(), "the offsets to be committed")
+        assert [one.worker.ready().stop() for one in self.hooked] == [0] * len(self.hooked)
+        for _ in range(100):
+            self.pipeline.send(document(), "expired", partition=0)
+        self.pipeline.flush()
+        end = self.pipeline.committed(self.pipeline.prefix, self.pipeline.input)[0] + 100
+        (deleted,) = self.pipeline.admin.delete_records([TopicPartition(self.pipeline.input, 0, end)]).values()
+        deleted.result()
+        self.held = set()
+        self.hooked = [Hooked(self.pipeline, self.env) for _ in self.hooked]
+
+    # Topics
+
+    def add_partition(self, index=0):
+        with self._network(answer_delays={SYNC_GROUP: 0.7}):
+            self.pipeline.add_partitions(1)
+            self.pipeline.producer.list_topics(self.pipeline.input, timeout=30)
+            time.sleep(6)  # Until the workers have noticed it.
+
+    def recreate_topic(self, index=0):
+        """What the topic held is read first."""
+        self.held = {"news"}
+        time.sleep(0.1)
+        self.replay()
+        self.collect(drain=True, readers=self.readers[-1:])
+        self.pipeline.close_reader(self.readers.pop())
+        topic = self.pipeline.topic("news")
+        self.pipeline.delete(topic)
+        time.sleep(0.5)
+        self.held = set()
+        time.sleep(OUTAGE_S)
+        assert topic not in self.pipeline.admin.list_topics(timeout=30).topics
+        self.pipeline.create_topics()
+        self.follow("news")
+
+    def deny_topic(self, index=0):
+        allow = self.pipeline.deny(self.pipeline.topic("government"), "WRITE")
+        time.sleep(OUTAGE_S)
+        allow()
+
+    def lower_limits(self, index=0):
+        """Decisions and dead letters are then too large for their topics."""
+        topics = [self.pipeline.topic("manuals"), self.pipeline.dead]
+        before = self.pipeline.topic_config(topics[0])["max.message.bytes"]
+        self.pipeline.configure(self.pipeline.dead, "compression.type", ("uncompressed", "producer")[index % 2])
+        for topic in topics:
+            self.pipeline.configure(topic, "max.message.bytes", 100_000)
+        self.extras += [json.dumps(document(metadata="x" * 200_000)).encode(), os.urandom(90_000).hex().encode()]
+        time.sleep(3)
+        for topic in topics:
+            self.pipeline.configure(topic, "max.message.bytes", before)
+
+    # Brokers and the network
+
     def restart_broker(self, index=0):
         node = index % len(self.cluster.ports)
         self.cluster.kill(node)
@@ -154,17 +157,26 @@ class Load:
         assert all(one.worker.get("/healthz")[0] != 503 for one in self.hooked)
         self.cluster.start(node)
 
-    def recreate_topic(self, index=0):
-        """What the topic held is read first; what is sent while it is gone must wait for it."""
-        self._hold_news = True
-        time.sleep(0.1)
-        self.catch_up()
-        self._earlier += self._readers.pop().drain()
-        topic = self.pipeline.topic("news")
-        self.pipeline.admin.delete_topics([topic])[topic].result()
-        time.sleep(0.5)
-        self._hold_news = False
-        time.sleep(3)
-        assert topic not in self.pipeline.admin.list_topics(timeout=30).topics
-        ensure_topics(self.pipeline.settings)
-        self._readers.append(self.pipeline.reader("news", keep=number_of))
+    @contextmanager
+    def _network(self, **faults):
+        usual = {name: getattr(self.proxy, name) for name in faults}
+        vars(self.proxy).update(faults)
+        yield
+        vars(self.proxy).update(usual)
+
+    def lose_commit_answer(self, index=0):
+        self.proxy.lost_answers.add(END_TXN)
+        wait_for(lambda: not self.proxy.lost_answers, "a commit")
+
+    def slow_network(self, index=0):
+        with self._network(jitter_s=1):
+            time.sleep(5)
+
+    def lossy_network(self, index=0):
+        with self._network(cut_rate=(0.1, 1)[index % 2]):
+            time.sleep(5)
+
+    def silent_network(self, index=0):
+        """Connections that fall silent stay so."""
+        with self._network(silence_rate=(0.05, 1)[index % 2]):
+            time.sleep(2)

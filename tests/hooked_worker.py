@@ -1,7 +1,8 @@
 """`mt-router`, with faults that a test can switch on. They wrap the real code and replace none of it.
 
 While the file named by HOOK exists, the next batch to reach the point named in it takes the file
-away and sleeps for the seconds named, as in `before_commit 5`.
+away and sleeps for the seconds named, as in `before_commit 5`. Only a batch that has written
+something reaches `before_commit`.
 """
 
 import os
@@ -11,16 +12,17 @@ from pathlib import Path
 
 from mt_router.cli.app import main
 from mt_router.routing.router import Router
-from mt_router.stream import publisher
+from mt_router.stream.kafka_python import consumer, producer
 
 HOOK = Path(os.environ["HOOK"])
+written = []
 
 
-def pausing(point, function):
+def pausing(point, function, applies=lambda: True):
     def wrapped(*arguments, **options):
         with suppress(FileNotFoundError, ValueError):
             named, seconds = HOOK.read_text().split()
-            if named == point:
+            if named == point and applies():
                 HOOK.unlink()
                 time.sleep(float(seconds))
         return function(*arguments, **options)
@@ -37,15 +39,18 @@ def crashing(decide):
     return wrapped
 
 
-def without_transaction(commit):
-    def wrapped(self, offsets, consumer, membership):
-        consumer.commit = pausing("before_commit", type(consumer).commit.__get__(consumer))
-        return commit(self, offsets, consumer, membership)
+def noting(function, note):
+    def wrapped(*arguments):
+        note()
+        return function(*arguments)
 
     return wrapped
 
 
+Consumer, Producer = consumer.ConsumerAdapter, producer.ProducerAdapter
 Router.decide = pausing("scoring", crashing(Router.decide))
-publisher._Producer.commit_transaction = pausing("before_commit", publisher._Producer.commit_transaction)
-publisher.Publisher.commit = without_transaction(publisher.Publisher.commit)
+Consumer.poll = noting(Consumer.poll, written.clear)
+Producer.send = noting(Producer.send, lambda: written.append(True))
+Consumer.commit = pausing("before_commit", Consumer.commit, lambda: written)
+producer._Producer.commit_transaction = pausing("before_commit", producer._Producer.commit_transaction, lambda: written)
 main()

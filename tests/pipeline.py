@@ -10,15 +10,29 @@ import time
 import urllib.error
 import urllib.request
 import uuid
-from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka import OFFSET_BEGINNING, Consumer, ConsumerGroupTopicPartitions, Producer, TopicPartition
+from confluent_kafka.admin import (
+    AclBinding,
+    AclBindingFilter,
+    AclOperation,
+    AclPermissionType,
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    OffsetSpec,
+    ResourcePatternType,
+    ResourceType,
+)
 from prometheus_client.parser import text_string_to_metric_families
 
 from broker import die_with_parent, free_ports
 from mt_router import load_settings
+from mt_router.stream.kafka_python import KafkaPython
 from mt_router.stream.topics import ensure_topics, output_topics
 
 COMMAND = [sys.executable, "-m", "mt_router"]
@@ -69,7 +83,8 @@ class WorkerProcess:
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
     def events(self, name):
-        return [line for line in map(json.loads, self.log().splitlines()) if line["event"] == name]
+        lines = (json.loads(line) for line in self.log().splitlines() if not line.startswith("error: "))
+        return [line for line in lines if line["event"] == name]
 
     def is_ready(self):
         assert self.process.poll() is None, self.log()
@@ -137,22 +152,31 @@ class Pipeline:
         self.config.write_text(
             f"bundle = '{load_settings(project).bundle}'\n"
             + re.sub(r'topic = "mt\.', f'topic = "{self.prefix}.', engines)
-            + f'[watch]\ninterval_s = 0.3\n[kafka]\nbootstrap_servers = "{address}"\ngroup_id = "{self.prefix}"\n'
+            + "[watch]\ninterval_s = 0.3\nsettle_s = 0.3\n"
+            + f'[kafka]\nbootstrap_servers = "{address}"\ngroup_id = "{self.prefix}"\n'
             + f'input_topic = "{self.input}"\ndead_letter_topic = "{self.dead}"\n{kafka}\n'
         )
-        self.workers, self._readers = [], []
+        self.workers, self._readers, self.partitions = [], [], self.settings.kafka.partitions
         self.admin = AdminClient({"bootstrap.servers": address} | QUIET)
         self.producer = self.new_producer()
         if create:
-            ensure_topics(self.settings)
-            wait_for(self._input_has_leaders, "the input topic's leaders")
+            self.create_topics()
+            self._input_ends()
 
-    def _input_has_leaders(self):
-        """A partition that comes up between two batches takes the second, and librdkafka then drops the first."""
-        places = [TopicPartition(self.input, number) for number in range(self.settings.kafka.partitions)]
-        admin = AdminClient({"bootstrap.servers": self.address} | QUIET)  # Its cached leaders must not outlive a fault.
-        ends = admin.list_offsets(dict.fromkeys(places, OffsetSpec.latest()), request_timeout=5)
-        return not any(end.exception() for end in ends.values())
+    def create_topics(self):
+        with closing(KafkaPython(self.settings.kafka).admin()) as admin:
+            ensure_topics(admin, self.settings)
+
+    def _input_ends(self):
+        """Waits for leaders: if a partition comes up between two batches, librdkafka drops the first."""
+
+        def ends():
+            admin = AdminClient({"bootstrap.servers": self.address} | QUIET)  # Cached leaders must not outlive a fault.
+            found = admin.list_offsets(dict.fromkeys(places, OffsetSpec.latest()), request_timeout=5).values()
+            return not any(end.exception() for end in found) and [end.result().offset for end in found]
+
+        places = [TopicPartition(self.input, number) for number in range(self.partitions)]
+        return wait_for(ends, "the input topic's leaders")
 
     @property
     def settings(self):
@@ -183,10 +207,70 @@ class Pipeline:
     def flush(self):
         assert self.producer.flush(120) == 0
 
+    def flush_aborted(self, *values):
+        """Send the values in a transaction, and abort it."""
+        self.open_transaction(*values).abort_transaction()
+
+    def flush_committed(self, *values):
+        self.open_transaction(*values).commit_transaction()
+
+    def open_transaction(self, *values):
+        """Fences the producer of the last one."""
+        producer = self.new_producer(**{"transactional.id": f"{self.prefix}-ingest"})
+        producer.init_transactions()
+        producer.begin_transaction()
+        for value in values:
+            producer.produce(self.input, json.dumps(value), b"key")
+        producer.flush()
+        return producer
+
+    def topic_config(self, topic):
+        (found,) = self.admin.describe_configs([ConfigResource("topic", topic)]).values()
+        return {name: entry.value for name, entry in found.result().items()}
+
+    def configure(self, topic, name, value):
+        entry = ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+        change = ConfigResource("topic", topic, incremental_configs=[entry])
+        self.admin.incremental_alter_configs([change])[change].result()
+        wait_for(lambda: self.topic_config(topic)[name] == str(value), f"the new {name}")
+
+    def delete(self, topic):
+        self.admin.delete_topics([topic])[topic].result()
+        wait_for(lambda: topic not in self.admin.list_topics(timeout=30).topics, "the topic to go")
+
+    def add_partitions(self, count):
+        self.partitions += count
+        self.admin.create_partitions([NewPartitions(self.input, self.partitions)])[self.input].result()
+        self._input_ends()
+
+    def deny(self, topic, operation):
+        """On a broker that allows what no ACL mentions. Returns the function that lifts the denial."""
+        where = (ResourceType.TOPIC, topic, ResourcePatternType.LITERAL, "User:*", "*")
+        denial = (*where, AclOperation[operation], AclPermissionType.DENY)
+        rules = [AclBinding(*where, AclOperation.ALL, AclPermissionType.ALLOW), AclBinding(*denial)]
+        for created in self.admin.create_acls(rules).values():
+            created.result()
+        return lambda: [done.result() for done in self.admin.delete_acls([AclBindingFilter(*denial)]).values()]
+
+    def committed(self, group, topic):
+        (found,) = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)]).values()
+        return {one.partition: one.offset for one in found.result().topic_partitions if one.topic == topic}
+
+    def lag(self):
+        """As KEDA counts it."""
+        return sum(self._input_ends()) - sum(self.committed(self.prefix, self.input).values())
+
+    def dead_letters(self, *arguments):
+        return cli("dead-letters", *arguments, "-c", self.config)
+
     def reader(self, *names, **options):
         topics = [self.topic(name) for name in names] or output_topics(self.settings)
         self._readers.append(Reader(self.address, topics, **options))
         return self._readers[-1]
+
+    def close_reader(self, reader):
+        self._readers.remove(reader)
+        reader.close()
 
     def close(self):
         for worker in self.workers:
@@ -194,13 +278,3 @@ class Pipeline:
             worker.process.wait()
         for reader in self._readers:
             reader.close()
-
-
-def number_of(message):
-    """Counted records carry their number in a header, so dead letters count too."""
-    return int(dict(message.headers())["n"])
-
-
-def lost_and_repeated(numbers, sent):
-    counts = Counter(numbers)
-    return sent - len(counts), counts.total() - len(counts)

@@ -33,6 +33,11 @@ def load(tmp_path):
         ('bundle = "C:\\Users\\me"', "line 1, column"),
         ('[kafka.sasl]\nmechanism = "plain"\nusername = "u"\npassword = "hunter2"', "unencrypted"),
         ('[kafka.sasl]\nmechanism = "x"\npasword = "hunter2"', "did you mean 'password'"),
+        ("[kafka.options]\nacks = 1", "remove acks; it would break the delivery guarantee"),
+        ('[kafka.options]\n"isolation.level" = "x"', "remove isolation.level; it would break"),
+        ('[kafka.options]\nsasl_plain_password = "hunter2"', "[kafka.tls] and [kafka.sasl] set it"),
+        ('[kafka.options]\n"client.rack" = "a"', "did you mean 'client_rack'?"),
+        ('[kafka]\nreplay_topic = "mt.documents"', "replay_topic"),
     ],
 )
 def test_a_mistake_is_one_line_with_the_key_and_remedy(load, text, expected):

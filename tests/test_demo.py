@@ -87,12 +87,21 @@ def test_a_demo_that_fails_leaves_nothing(scratch, tmp_path_factory):
 
 
 @pytest.mark.parametrize("stage", ["Building", "Sending"])
-@pytest.mark.parametrize(("send", "name"), [("kill", "SIGINT"), ("killpg", "SIGINT"), ("kill", "SIGTERM")])
+@pytest.mark.parametrize(
+    ("send", "name"), [("kill", "SIGINT"), ("killpg", "SIGINT"), ("kill", "SIGTERM"), ("killpg", "SIGHUP")]
+)
 def test_an_interrupted_demo_leaves_nothing(scratch, stage, send, name):
     with running([*COMMAND, "demo"], scratch, stage) as demo:
         getattr(os, send)(demo.pid, signal.Signals[name])
         assert demo.wait() != 0
     assert (processes(scratch), list(scratch.iterdir())) == ([], [])
+
+
+def test_a_killed_demo_leaves_nothing(scratch):
+    with running([*COMMAND, "demo"], scratch, "Sending") as demo:
+        os.killpg(demo.pid, signal.SIGKILL)
+    wait_for(lambda: not processes(scratch), "the broker to end", 20)
+    assert list(scratch.iterdir()) == []
 
 
 @pytest.mark.parametrize("send", ["kill", "killpg"])

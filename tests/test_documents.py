@@ -126,6 +126,7 @@ def test_own_fields_pass_exactly(router):
         (with_field(b'"x":' + b"[" * 64 + b"]" * 64), "too_deep", "limits.max_nesting"),
         (with_field(b'"x":' + b"[" * 10**5 + b"]" * 10**5), "too_deep", "limits.max_nesting"),
         (json.dumps(document([""] * 500_001)).encode(), "too_many_sentences", "limits.max_sentences"),
+        (json.dumps(document("(" * (2**22 + 1))).encode(), "too_large", "limits.max_tokens"),
         (json.dumps(document("Go! " * 500_001)).encode(), "too_many_sentences", "limits.max_sentences"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,10 +1,8 @@
-"""Reloads, stalled engines, dead letters and the engine client, on real Kafka."""
+"""Reloads, stalled engines and dead letters, on real Kafka."""
 
 import json
 import subprocess
 import sys
-
-import pytest
 
 from mt_router import build, load_settings
 from mt_router.engine import EngineClient
@@ -45,28 +43,16 @@ def test_bundles_and_settings_change_without_a_restart(new_pipeline, own_sample)
     assert (decision["engine"], decision["reason"], decision["preferred_engine"]) == ("general", "diverted", "manuals")
 
 
-def consume(pipeline, count, fail_at=None):
+def consume(pipeline, count):
     client, seen = EngineClient(pipeline.topic("manuals"), f"{pipeline.prefix}-engine", pipeline.address), []
 
     def work(delivery):
-        if delivery.decision["id"] == fail_at:
-            raise RuntimeError("the engine broke")
         seen.append(delivery.decision["id"])
         if len(seen) == count:
             client.stop()
 
     client.run(work)
     return seen
-
-
-def test_the_client_commits_only_finished_work(new_pipeline):
-    pipeline = new_pipeline("partitions = 1")
-    for number in range(5):
-        pipeline.send(document(id=number))
-    pipeline.start()
-    with pytest.raises(RuntimeError, match="the engine broke"):
-        consume(pipeline, 5, fail_at=2)
-    assert consume(pipeline, 3) == [2, 3, 4]
 
 
 def test_a_stalled_engine_is_diverted_until_it_catches_up(new_pipeline):

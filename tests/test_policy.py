@@ -7,7 +7,7 @@ from mt_router import Rejection, Router
 from mt_router.config.load import parse_settings
 from mt_router.config.settings import Engine
 from mt_router.engine import Joiner
-from mt_router.routing.policy import Policy, Verdict
+from mt_router.routing.policy import Policy, Unavailable, Verdict
 from mt_router.stream.backlog import still_stalled
 from texts import GOVERNMENT, MANUALS, NEWS, document
 
@@ -31,7 +31,7 @@ def routed(router):
 
 def choice(engines, chances, unavailable=frozenset(), **sections):
     policy = Policy(settings_with(engines | GENERAL, **sections), ("a", "b", "c"), "en", "de", None)
-    return policy.choose(Verdict(None, chances.index(max(chances)), chances), None, unavailable)
+    return policy.choose(Verdict(None, chances.index(max(chances)), chances), None, Unavailable(unavailable))
 
 
 @pytest.mark.parametrize(
@@ -157,6 +157,10 @@ def test_parts_rejoin_to_the_exact_source_in_any_order(parts, field):
 def test_uniform_and_pinned_documents_stay_whole(parts):
     for sent in (document(MANUALS * 2), document(MANUALS + NEWS, pin_engine="general")):
         assert ["split_part" in one for one in parts(sent)] == [False]
+
+
+def test_a_document_stays_whole_if_its_parts_would_repeat_too_much(parts):
+    assert [len(parts(document((MANUALS + NEWS) * 20, metadata="x" * size))) for size in (1000, 1 << 20)] == [40, 1]
 
 
 def test_the_joiner_names_a_missing_part_and_still_takes_it_late(parts):

@@ -89,6 +89,21 @@ def grant_least_acls(pipeline, without=()):
         ("TRANSACTIONAL_ID", f"{pipeline.prefix}-", "WRITE"),
     ]
     rules += [("TOPIC", topic, operation) for topic in outputs for operation in ("WRITE", "DESCRIBE_CONFIGS")]
+    grant(pipeline, [rule for rule in rules if rule[1:] not in without])
+
+
+def replay_acls(pipeline):
+    progress = pipeline.settings.kafka.replay_progress_topic
+    return [
+        *(("TOPIC", topic, "READ") for topic in (pipeline.dead, pipeline.input, progress)),
+        *(("TOPIC", topic, "WRITE") for topic in (pipeline.input, progress)),
+        ("TOPIC", pipeline.input, "DESCRIBE_CONFIGS"),
+        ("GROUP", f"{pipeline.prefix}-replay-", "DESCRIBE"),
+        ("TRANSACTIONAL_ID", f"{pipeline.prefix}-replay", "WRITE"),
+    ]
+
+
+def grant(pipeline, rules):
     bindings = [
         AclBinding(
             ResourceType[kind],
@@ -100,7 +115,6 @@ def grant_least_acls(pipeline, without=()):
             AclPermissionType.ALLOW,
         )
         for kind, name, operation in rules
-        if (name, operation) not in without
     ]
     for created in pipeline.admin.create_acls(bindings).values():
         created.result()
@@ -160,11 +174,16 @@ def test_a_denied_topic_is_named_and_loses_nothing(secured, cluster, keys):
     secured.admin.create_acls([describe])[describe].result()
     worker = secured.start(env=login).ready()
     secured.send(document())
-    wait_for(
-        lambda: any("denied" in event["cause"] and topic in event["cause"] for event in worker.events("reconnecting")),
-        "the denial",
+    (letter,) = secured.reader("dead-letters").until(1)
+    assert (
+        dict(letter.headers())["mt-router-message"].decode() == f"{topic}, the topic of the engine manuals, is denied"
     )
+    assert any("denied" in event["cause"] and topic in event["cause"] for event in worker.events("reconnecting"))
     grant_least_acls(secured)
-    reader = secured.reader()
+    grant(secured, replay_acls(secured))
+    wait_for(lambda: not worker.metric("topic_unavailable"), "the grant")
+    replayed = cli("dead-letters", "replay", "-c", secured.config, env=login)
+    assert replayed.stdout == "1 dead letter(s) sent back\n", replayed.stderr
+    reader = secured.reader("manuals")
     reader.until(1)
-    assert [message.topic() for message in reader.drain()] == [topic]
+    assert len(reader.drain()) == 1

@@ -6,41 +6,20 @@ import signal
 from contextlib import closing
 
 import jsonschema
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from hypothesis import given
 from hypothesis import strategies as st
 from kafka import KafkaProducer
 from kafka.partitioner.default import murmur2
 
-from faults import Hooked
-from mt_router.stream.health import Health
+from load import Hooked
 from mt_router.stream.partitioning import key_hash
 from pipeline import cli, wait_for
 from shared_data import ROOT
 from texts import GOVERNMENT, MANUALS, NEWS, document
 
 
-def topic_config(pipeline, topic):
-    (found,) = pipeline.admin.describe_configs([ConfigResource("topic", topic)]).values()
-    return {name: entry.value for name, entry in found.result().items()}
-
-
-def shrink(pipeline, topic, size):
-    entry = ConfigEntry("max.message.bytes", str(size), incremental_operation=AlterConfigOpType.SET)
-    (done,) = pipeline.admin.incremental_alter_configs(
-        [ConfigResource("topic", topic, incremental_configs=[entry])]
-    ).values()
-    done.result()
-    wait_for(lambda: topic_config(pipeline, topic)["max.message.bytes"] == str(size), "the new limit")
-
-
 def test_keys_headers_and_order_are_kept_and_bad_records_step_aside(pipeline):
-    aborted = pipeline.new_producer(**{"transactional.id": f"{pipeline.prefix}-ingest"})
-    aborted.init_transactions()
-    aborted.begin_transaction()
-    aborted.produce(pipeline.input, json.dumps(document(id="aborted")))
-    aborted.flush()
-    aborted.abort_transaction()
+    pipeline.flush_aborted(document(id="aborted"))
     headers, bad = [("trace", b"\xff"), ("trace", b"2"), ("null", None)], [b"\xff\xfe secret", None, b"[]"]
     for number in range(300):  # All before the worker starts: a new group must not skip them.
         pipeline.send(document(MANUALS + "secret", id=number), f"key-{number % 7}", headers=headers)
@@ -93,11 +72,11 @@ def test_a_missing_topic_is_reported_and_never_created(new_pipeline):
     assert not any(name.startswith(pipeline.prefix) for name in pipeline.admin.list_topics(timeout=30).topics)
     assert "read_committed" in cli("topics", "-c", pipeline.config).stdout
     assert cli("topics", "-c", pipeline.config, "--check").returncode == 0
-    assert topic_config(pipeline, pipeline.dead)["retention.ms"] == "-1"
+    assert pipeline.topic_config(pipeline.dead)["retention.ms"] == "-1"
 
 
 def test_records_at_the_size_limit(pipeline):
-    room = int(topic_config(pipeline, pipeline.input)["max.message.bytes"]) - 200
+    room = int(pipeline.topic_config(pipeline.input)["max.message.bytes"]) - 200
     garbage, inflated = os.urandom(room), b"x" * (20 << 20)
     pipeline.send(document(MANUALS * (room // len(MANUALS)), id="whole"))
     pipeline.send(document("Go on. " * (room // 7), id="brief", pin_engine="manuals"))
@@ -117,9 +96,10 @@ def test_records_at_the_size_limit(pipeline):
 
 def test_a_failed_send_commits_nothing_and_only_a_shrunk_topic_gets_a_pointer(new_pipeline):
     pipeline = new_pipeline('partitions = 1\ndelivery = "at_least_once"')
+    pipeline.edit("interval_s = 0.3", "interval_s = 600")
     worker = pipeline.start().ready()
     for name in ("manuals", "dead-letters"):  # Behind the worker's back, so that the broker refuses its send.
-        shrink(pipeline, pipeline.topic(name), 3000)
+        pipeline.configure(pipeline.topic(name), "max.message.bytes", 3000)
     large = document(MANUALS, metadata=os.urandom(9000).hex())
     pipeline.send(large, b"large")
     pipeline.send(document(id="next"))
@@ -133,7 +113,7 @@ def test_a_failed_send_commits_nothing_and_only_a_shrunk_topic_gets_a_pointer(ne
     assert worker.metric("aborted_transactions_total") >= 1
     assert cli("topics", "-c", pipeline.config, "--check").returncode == 1
     worker.stop()
-    shrink(pipeline, pipeline.topic("manuals"), 10**6)
+    pipeline.configure(pipeline.topic("manuals"), "max.message.bytes", 10**6)
     assert "1 dead letter(s) sent back" in cli("dead-letters", "replay", "-c", pipeline.config).stdout
     assert "0 dead letter(s) sent back" in cli("dead-letters", "replay", "-c", pipeline.config).stdout
     pipeline.start()
@@ -181,6 +161,17 @@ def test_our_own_fault_costs_one_dead_letter_and_leaks_no_text(pipeline):
     assert "secret" not in worker.log()
 
 
+def test_a_run_of_our_own_faults_stops_the_worker_and_leaves_the_input(pipeline):
+    for _ in range(100):
+        pipeline.send(document("CRASH secret"), b"key")
+    pipeline.flush()
+    worker = Hooked(pipeline).worker
+    assert worker.process.wait(90) == 70
+    assert "20 internal errors in a row, the last ValueError at" in worker.log()
+    assert "secret" not in worker.log()
+    assert (pipeline.lag(), pipeline.reader().drain()) == (100, [])
+
+
 def test_all_parts_of_a_split_document_commit_together(pipeline):
     pipeline.edit("[watch]", "[routing]\nsplit = true\n[watch]")
     hooked, reader = Hooked(pipeline), pipeline.reader()
@@ -191,17 +182,6 @@ def test_all_parts_of_a_split_document_commit_together(pipeline):
     assert {(m.topic().split(".")[1], m.key()) for m in reader.until(3)} == {
         (name, b"key") for name in ("manuals", "government", "news")
     }
-
-
-def test_liveness_fails_only_when_the_loop_is_stuck():
-    now = [0]
-    health = Health(10, lambda: now[0])
-    health.in_group, health.broker_answers = True, False
-    assert (health.is_alive(), health.is_ready()) == (True, False)
-    now[0] = 11
-    assert not health.is_alive()
-    health.turned()
-    assert health.is_alive()
 
 
 @given(st.binary(max_size=40))

@@ -4,6 +4,8 @@
 class RouterError(Exception):
     """Shown as one line, without a traceback."""
 
+    exit_status = 2
+
 
 class ConfigError(RouterError):
     """A mistake in router.toml, the environment or a command's options."""
@@ -19,3 +21,9 @@ class BundleError(RouterError):
 
 class StreamError(RouterError):
     """A Kafka cluster that cannot be used as configured."""
+
+
+class InternalError(RouterError):
+    """Faults of our own that kept coming."""
+
+    exit_status = 70  # EX_SOFTWARE

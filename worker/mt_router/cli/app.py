@@ -50,12 +50,14 @@ def _options(
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and we have no large products.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that half-built bundles are cleared away.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # Not under nohup.
+        signal.signal(signal.SIGHUP, lambda *_: sys.exit(129))
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # Words in any script, whatever the locale.
     try:
         app()
     except RouterError as error:
         note(f"error: {error}")
-        sys.exit(2)
+        sys.exit(error.exit_status)
     except OSError as error:
         note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         sys.exit(2)

@@ -6,7 +6,7 @@ import re
 import tempfile
 import uuid
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,7 +19,7 @@ from mt_router.config.template import router_toml
 from mt_router.errors import CorpusError, StreamError
 
 _LINES, _DOCUMENTS, _ROWS_SHOWN = 10, 20, 4
-_CONNECTION = (f"{PREFIX}KAFKA__TLS__", f"{PREFIX}KAFKA__SASL__", f"{PREFIX}KAFKA__REPLICATION_FACTOR")
+_CONNECTION = tuple(f"{PREFIX}KAFKA__{name}" for name in ("TLS__", "SASL__", "OPTIONS__", "REPLICATION_FACTOR"))
 Material = tuple[dict[str, Path], list[bytes]]  # each domain's corpus, and the documents to send
 
 
@@ -56,11 +56,12 @@ def _configuration(corpora: dict[str, Path], tag: str, bootstrap: str, prefix: s
         "group_id": prefix,
         "partitions": 1,
     }
-    return text + "".join(f"{key} = {json.dumps(value)}\n" for key, value in kafka.items()) + "[http]\nport = 0\n"
+    text += "".join(f"{key} = {json.dumps(value)}\n" for key, value in kafka.items())
+    return text + "[http]\nport = 0\n[watch]\nsettle_s = 0\n"
 
 
 def _show(topic: str, records: list[Any]) -> None:
-    from mt_router.stream.letters import ERROR, MESSAGE
+    from mt_router.stream.dead_letters import ERROR, MESSAGE
 
     if records and ERROR in dict(records[0].headers):
         rows = [[dict(record.headers)[name].decode() for name in (ERROR, MESSAGE)] for record in records]
@@ -91,8 +92,9 @@ def demo(
     """Run the whole pipeline on an embedded broker, show what each engine received, and exit."""
     from mt_router.profiles.build import build
     from mt_router.stream.embedded import embedded_broker
+    from mt_router.stream.kafka_python import KafkaPython
     from mt_router.stream.rehearsal import rehearse
-    from mt_router.stream.topics import delete_topics
+    from mt_router.stream.topics import all_topics
 
     # The environment may name the user's real topics and bundle, which the demo must never touch.
     for variable in [name for name in os.environ if name.startswith(PREFIX)]:
@@ -103,7 +105,7 @@ def demo(
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mt-router-demo-")))
         prefix = f"mt-demo-{uuid.uuid4().hex[:8]}" if bootstrap else "mt"
-        address, config = (bootstrap or stack.enter_context(embedded_broker(folder / "broker")), folder / "router.toml")
+        address, config = (bootstrap or stack.enter_context(embedded_broker(folder)), folder / "router.toml")
         config.write_text(_configuration(files, tag, address, prefix), encoding="utf-8")
         settings = load_settings(config)
         say(f"Building {', '.join(files)}{'' if corpora else ' from the model-written sample'}. A first run compiles.")
@@ -113,9 +115,9 @@ def demo(
         try:
             received = rehearse(config, documents)
         finally:
-            with suppress(StreamError):
+            with suppress(StreamError), closing(KafkaPython(settings.kafka).admin()) as admin:
                 if bootstrap:
-                    delete_topics(settings)
+                    admin.delete(all_topics(settings))
     for topic, records in received.items():
         _show(topic, records)
     say("\nEngines must read their topics with isolation.level=read_committed. Next: mt-router init --help")

@@ -2,17 +2,39 @@
 
 import signal
 from collections import Counter
-from typing import Annotated
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mt_router.cli import footprint
 from mt_router.cli.common import DEFAULT_CONFIG, Config, Json, note, print_json, print_table, say
 from mt_router.config.load import load_settings
+from mt_router.config.settings import Settings
+from mt_router.errors import StreamError
 from mt_router.routing.messages import Cause
+
+if TYPE_CHECKING:
+    from mt_router.stream.replay import DeadLetters
 
 dead_letters = typer.Typer(no_args_is_help=True, help="List dead letters, and send them back.")
 Causes = Annotated[list[Cause] | None, typer.Option("--cause", help="Only this cause; may be repeated.")]
+
+
+def _dead_letters(settings: Settings) -> "closing[DeadLetters]":
+    from mt_router.stream.kafka_python import KafkaPython
+    from mt_router.stream.replay import DeadLetters
+
+    return closing(DeadLetters(KafkaPython(settings.kafka), settings))
+
+
+def _migrate_replay(settings: Settings) -> None:
+    try:
+        with _dead_letters(settings) as letters:
+            if letters.migrate():
+                say(f"\nReplay's progress has moved from its groups to {settings.kafka.replay_progress_topic}.")
+    except StreamError as error:
+        note(f"note: could not look for progress that replay kept in consumer groups: {error}")
 
 
 def topics(
@@ -20,17 +42,24 @@ def topics(
     check: Annotated[bool, typer.Option("--check", help="Create nothing, and exit 1 on any problem.")] = False,
 ) -> None:
     """Create the missing topics and check the others."""
+    from mt_router.stream.kafka_python import KafkaPython
     from mt_router.stream.topics import ensure_topics
 
-    states = ensure_topics(load_settings(config), create=not check)
+    settings = load_settings(config)
+    with closing(KafkaPython(settings.kafka).admin()) as admin:
+        states = ensure_topics(admin, settings, create=not check)
     rows = [
         (s.name, "created" if s.created else "exists" if s.partitions else "missing", s.partitions, s.max_bytes)
         for s in states
     ]
     print_table("Topics", ["Topic", "State", "Partitions", "Largest record"], rows)
+    for concession in (f"{state.name} {one}" for state in states for one in state.concessions):
+        note(f"note: {concession}")
     problems = [f"{state.name} {problem}" for state in states for problem in state.problems]
     for problem in problems:
         note(f"warning: {problem}")
+    if not check and not any(state.created for state in states if state.name == settings.kafka.dead_letter_topic):
+        _migrate_replay(settings)
     say("\nEngines must read with isolation.level=read_committed, or they will see aborted decisions.")
     raise typer.Exit(check and bool(problems))
 
@@ -40,13 +69,13 @@ def serve(config: Config = DEFAULT_CONFIG) -> None:
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # It would kill a worker that is still starting.
     footprint.shrink()
-    from mt_router.stream import logs
+    from mt_router.runtime import logs
     from mt_router.stream.worker import Worker
 
     logs.log_to_stderr()
     worker = Worker(config)
     for stop in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(stop, lambda *_: setattr(worker, "stopping", True))
+        signal.signal(stop, lambda *_: setattr(worker.loop, "stopping", True))
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, lambda *_: setattr(worker.reloader, "requested", True))
     worker.run()
@@ -55,14 +84,13 @@ def serve(config: Config = DEFAULT_CONFIG) -> None:
 @dead_letters.command("list")
 def list_dead_letters(config: Config = DEFAULT_CONFIG, causes: Causes = None, as_json: Json = False) -> None:
     """Count the dead letters not yet sent back, by cause. --json prints a line for each."""
-    from mt_router.stream.dead_letters import list_waiting
-
     counts, latest = Counter[str](), {}
-    for letter in list_waiting(load_settings(config).kafka, causes or tuple(Cause)):
-        counts[letter.cause] += 1
-        latest[letter.cause] = f"{letter.topic}/{letter.partition}@{letter.offset}: {letter.message}"
-        if as_json:
-            print_json(letter._asdict())
+    with _dead_letters(load_settings(config)) as letters:
+        for letter in letters.waiting(causes or tuple(Cause)):
+            counts[letter.cause] += 1
+            latest[letter.cause] = f"{letter.source}: {letter.message}"
+            if as_json:
+                print_json(letter._asdict())
     if not as_json:
         rows = [(cause, count, latest[cause]) for cause, count in counts.most_common()]
         print_table(f"{counts.total()} dead letter(s) waiting", ["Cause", "Count", "Example"], rows)
@@ -71,10 +99,9 @@ def list_dead_letters(config: Config = DEFAULT_CONFIG, causes: Causes = None, as
 @dead_letters.command()
 def replay(config: Config = DEFAULT_CONFIG, causes: Causes = None) -> None:
     """Send waiting dead letters back to the input topic, each once."""
-    from mt_router.stream.dead_letters import replay as send_back
-
-    sent, expired = send_back(load_settings(config).kafka, causes or tuple(Cause))
-    say(f"{sent} dead letter(s) sent back")
-    for letter in expired:
-        note(f"error: {letter.topic}/{letter.partition}@{letter.offset} has expired; only a pointer was kept")
-    raise typer.Exit(bool(expired))
+    with _dead_letters(load_settings(config)) as letters:
+        replayed = letters.replay(causes or tuple(Cause))
+    say(f"{replayed.sent} dead letter(s) sent back")
+    for source, failure in replayed.failures.items():
+        note(f"error: {source} {failure}")
+    raise typer.Exit(bool(replayed.failures))

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SecretStr, model_validator
 
+from mt_router.config.client_options import ClientOptions
 from mt_router.config.fields import RelativePath, Section, Topic
 
 
@@ -64,11 +65,15 @@ class Kafka(Section):
     )
     input_topic: Topic = Field("mt.documents", description="Where documents arrive.")
     dead_letter_topic: Topic = Field("mt.dead-letters", description="Where rejected records go.")
+    replay_topic: Topic | None = Field(
+        None, description="Where replay keeps its progress. By default the dead-letter topic's name with `.replayed`."
+    )
     group_id: str = Field("mt-router", min_length=1, description="The consumer group; prefixes transactional ids.")
     delivery: Literal["exactly_once", "at_least_once"] = Field(
         "exactly_once", description="`at_least_once` is for brokers without transactions."
     )
     batch_size: int = Field(750, ge=1, description="The most records in one transaction.")
+    batch_bytes: int = Field(4 << 20, ge=1, description="It also ends with the record that reaches this, uncompressed.")
     session_timeout_s: float = Field(10, gt=0, description="How long a dead worker keeps its partitions.")
     transaction_timeout_s: float = Field(10, gt=0, description="How long its open transaction blocks readers.")
     max_poll_interval_s: float = Field(120, gt=0, description="The longest a batch may take before it is redone.")
@@ -77,6 +82,11 @@ class Kafka(Section):
     max_input_bytes: int = Field(2 << 20, ge=1024, description="Likewise: the input topic's `max.message.bytes`.")
     tls: Tls = Tls()
     sasl: Sasl | None = None
+    options: ClientOptions = ClientOptions()
+
+    @property
+    def replay_progress_topic(self) -> str:
+        return self.replay_topic or f"{self.dead_letter_topic[:240]}.replayed"
 
     @model_validator(mode="after")
     def _secrets_stay_secret(self) -> Self:

@@ -29,7 +29,7 @@ class Engine(Section):
         None, description="Only these tenants' documents may reach it; absent means any."
     )
     consumer_group: str | None = Field(None, description="The engine's own group, whose backlog is watched.")
-    when_stalled: Literal["wait", "divert"] = Field("wait", description="`wait` or `divert`.")
+    when_stalled: Literal["wait", "divert"] = Field("wait", description="`wait` or `divert`; also if its topic fails.")
     stall_backlog: int = Field(10_000, ge=1, description="It is stalled from this backlog on.")
     resume_backlog: int | None = Field(None, ge=0, description="And until this one. By default a tenth of that.")
     drained: bool = Field(False, description="Divert its documents now, whatever its backlog.")
@@ -64,7 +64,17 @@ class Routing(Section):
 class Limits(Section):
     max_bytes: int = Field(8 << 20, ge=1, description="The size of a document, as JSON.")
     max_sentences: int = Field(500_000, ge=1, description="Its sentences or segments.")
+    max_tokens: int | None = Field(
+        None,
+        ge=1,
+        description="Its words, numbers and marks. By default 4,194,304, or half `max_bytes` if that is more.",
+    )
     max_nesting: int = Field(64, ge=1, le=250, description="The depth of its JSON.")
+
+    @property
+    def token_limit(self) -> int:
+        """Memory grows with tokens. The default admits any text whose tokens have spaces between them."""
+        return self.max_tokens or max(4 << 20, self.max_bytes // 2)
 
 
 class Http(Section):
@@ -74,6 +84,11 @@ class Http(Section):
 
 class Watch(Section):
     interval_s: float = Field(2, gt=0, description="How often files, lag and engine backlogs are checked.")
+    settle_s: float = Field(2, ge=0, description="A changed file is adopted once it has rested this long.")
+    no_progress_s: float | None = Field(
+        None, gt=0, description="Lag without progress is a stall after this. By default 25, or more with the time-outs."
+    )
+    max_internal_errors: int = Field(20, ge=1, description="The worker stops when so many records in a row fail.")
     stuck_after_s: float = Field(180, gt=0, description="/healthz fails when the loop has not turned for this long.")
 
 
@@ -95,6 +110,12 @@ class Settings(Section):
         """What the corpora's paths are relative to."""
         return self._folder
 
+    @property
+    def no_progress_s(self) -> float:
+        """By default, 5 s more than a killed worker can hold up its partitions."""
+        expiry_s = self.kafka.transaction_timeout_s + 10  # Brokers look for expired transactions every 10 s.
+        return self.watch.no_progress_s or max(self.kafka.session_timeout_s, expiry_s) + 5
+
     def model_post_init(self, context: dict[str, Path] | None) -> None:
         self._folder = (context or {}).get("folder", Path())
 
@@ -103,6 +124,8 @@ class Settings(Section):
         own_topics = {self.kafka.input_topic, self.kafka.dead_letter_topic}
         if len(own_topics) < 2:
             raise ValueError("kafka.dead_letter_topic: choose another topic than input_topic")
+        if self.kafka.replay_progress_topic in {*own_topics, *(engine.topic for engine in self.engines.values())}:
+            raise ValueError("kafka.replay_topic: choose a topic that has no other use")
         if len({name.lower() for name in self.domains}) < len(self.domains):
             raise ValueError("domains: two names differ only in letter case; rename one")
         for name, engine in self.engines.items():

@@ -3,9 +3,11 @@
 import hashlib
 import io
 import json
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,7 +20,9 @@ from mt_router.text.tokens import SIGNATURE
 FORMAT = 1
 MANIFEST = "manifest.json"
 _REMEDY = "run `mt-router build`, or `mt-router rollback`"
+_MOST_TRIES, _SWAP_S = 20, 0.02
 Manifest = dict[str, Any]
+Read = TypeVar("Read")
 
 
 @dataclass(frozen=True)
@@ -112,7 +116,32 @@ def verify(folder: Path, manifest: Manifest, ending: str = "") -> None:
             raise BundleError(f"{folder / name}: {error.strerror}; {_REMEDY}") from None
 
 
+def _identity(folder: Path) -> tuple[int, int] | None:
+    try:
+        status = folder.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns
+
+
+def despite_swaps(folder: Path, read: Callable[[], Read]) -> Read:
+    """Call `read`, and again if it failed while `publish` or `rollback` was swapping the folder."""
+    for _ in range(_MOST_TRIES - 1):
+        before = _identity(folder)
+        try:
+            return read()
+        except (BundleError, OSError):
+            time.sleep(_SWAP_S)  # Where the swap is not atomic, the folder is absent for an instant.
+            if _identity(folder) == before:
+                raise
+    return read()
+
+
 def load_bundle(folder: Path) -> Bundle:
+    return despite_swaps(folder, lambda: _read_bundle(folder))
+
+
+def _read_bundle(folder: Path) -> Bundle:
     manifest, profiles = read_manifest(folder), {}
     verify(folder, manifest, ".arpa")
     for language, entry in manifest["languages"].items():

@@ -15,6 +15,7 @@ from mt_router.routing.messages import RESERVED, Cause
 from mt_router.text.batch import Content, visible
 
 _JSON_SPACE = b" \t\r\n"
+_LARGE = 1 << 20
 _CONTAINERS = (dict, list)
 
 
@@ -46,7 +47,11 @@ def _too_deep(limits: Limits) -> Rejection:
     return Rejection(Cause.TOO_DEEP, f"the JSON nests deeper than limits.max_nesting = {limits.max_nesting}")
 
 
-def too_many_sentences(limits: Limits) -> Rejection:
+def size_rejection(limits: Limits, sentences: int, tokens: int = 0) -> Rejection | None:
+    if tokens > (most := limits.token_limit):
+        return Rejection(Cause.TOO_LARGE, f"more tokens than limits.max_tokens = {most}; send it in parts")
+    if sentences <= limits.max_sentences:
+        return None
     message = f"more sentences or segments than limits.max_sentences = {limits.max_sentences}; send it in parts"
     return Rejection(Cause.TOO_MANY_SENTENCES, message)
 
@@ -83,9 +88,14 @@ def _content(fields: dict[str, Any], limits: Limits) -> Content:
         return text
     if type(segments) is not list or not set(map(type, segments)) <= {str}:
         raise _invalid("segments must be a list of strings")
-    if len(segments) > limits.max_sentences:
-        raise too_many_sentences(limits)
+    if rejection := size_rejection(limits, len(segments)):
+        raise rejection
     return segments
+
+
+def _fewest_tokens(content: Content) -> int:
+    """U+FDFA unfolds to 18 characters, three of them spaces. Only to tokenise millions would take a gigabyte."""
+    return 3 * (content if isinstance(content, str) else "".join(content)).count("\ufdfa")
 
 
 def _string(fields: dict[str, Any], name: str) -> str | None:
@@ -119,10 +129,12 @@ def decode(raw: bytes | None, limits: Limits) -> Document:
     text_format = (_string(fields, "format") or "text").lower()
     if text_format not in ("text", "html"):
         raise _invalid("format must be text or html")
-    is_html = text_format == "html"
+    content = visible(_content(fields, limits), is_html := text_format == "html")
+    if len(raw) > _LARGE and (rejection := size_rejection(limits, 0, _fewest_tokens(content))):
+        raise rejection
     return Document(
         raw,
-        visible(_content(fields, limits), is_html),
+        content,
         is_html,
         _language(fields, "source_lang"),
         _language(fields, "target_lang"),

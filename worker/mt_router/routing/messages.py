@@ -39,6 +39,8 @@ class Cause(StrEnum):
     NO_ENGINE = "no_engine"
     INVALID_PIN = "invalid_pin"
     DECISION_TOO_LARGE = "decision_too_large"
+    ENGINE_UNAVAILABLE = "engine_unavailable"
+    UNREADABLE = "unreadable"
     INTERNAL_ERROR = "internal_error"
 
 

@@ -1,6 +1,6 @@
 """Chooses the engine from the domains' probabilities."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from operator import mul
 from typing import NamedTuple
 
@@ -17,6 +17,13 @@ class Choice(NamedTuple):
     engine: str
     reason: Reason
     preferred: str | None = None
+
+
+class Unavailable(NamedTuple):
+    """The engines that are in trouble now. No document is diverted to any of them."""
+
+    diverted: frozenset[str] = frozenset()  # Their documents go elsewhere.
+    closed: frozenset[str] = frozenset()  # Their topics take nothing.
 
 
 class Verdict(NamedTuple):
@@ -48,7 +55,7 @@ class Policy:
     def engine_for(self, domain: int) -> str | None:
         return next(iter(self._specialists[domain] or self._fallbacks), None)
 
-    def choose(self, verdict: Verdict, pin: str | None, unavailable: Set[str]) -> Choice:
+    def choose(self, verdict: Verdict, pin: str | None, unavailable: Unavailable) -> Choice:
         if pin is not None:
             return self._pinned(pin)
         engine, reason = (None, verdict.doubt) if verdict.doubt else self._by_domain(verdict)
@@ -60,7 +67,9 @@ class Policy:
         if engine is None:
             message = f"no fallback engine serves {self._pair} for this tenant, and the document needs one ({reason})"
             raise Rejection(Cause.NO_ENGINE, message)
-        return self._diverted(engine, reason, verdict, unavailable) if engine in unavailable else Choice(engine, reason)
+        if engine in unavailable.diverted:
+            return self._diverted(engine, reason, verdict, unavailable)
+        return Choice(engine, reason)
 
     def _pinned(self, pin: str) -> Choice:
         if pin not in self._settings.engines:
@@ -85,11 +94,11 @@ class Policy:
     def _by_quality(self, verdict: Verdict) -> list[str]:
         return sorted(self._quality, key=lambda name: -sum(map(mul, self._quality[name], verdict.chances)))
 
-    def _diverted(self, engine: str, reason: Reason, verdict: Verdict, unavailable: Set[str]) -> Choice:
+    def _diverted(self, engine: str, reason: Reason, verdict: Verdict, unavailable: Unavailable) -> Choice:
         """With nowhere else to go, the document waits on its own engine's topic."""
         others = self._fallbacks
         if reason in _SCORED:
             rated = self._by_quality(verdict) if self._is_rated[verdict.domain] and engine in self._quality else []
             others = [*rated, *self._specialists[verdict.domain], *others]
-        other = next((name for name in others if name not in unavailable), None)
+        other = next((name for name in others if name not in unavailable.diverted | unavailable.closed), None)
         return Choice(other, Reason.DIVERTED, engine) if other else Choice(engine, reason)

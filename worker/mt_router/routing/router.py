@@ -1,7 +1,7 @@
 """The router: records in, decisions or rejections out."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,15 +16,16 @@ from mt_router.profiles.bundle import Bundle, load_bundle
 from mt_router.routing import splitting
 from mt_router.routing.assessment import Assessment, Assessor
 from mt_router.routing.decision import Decision, Summary, assemble
-from mt_router.routing.documents import Document, Rejection, decode, too_many_sentences
+from mt_router.routing.documents import Document, Rejection, decode, size_rejection
 from mt_router.routing.encoding import UNSCORED, encode_names, encode_scores
 from mt_router.routing.messages import Reason
 from mt_router.routing.mixed import blends
-from mt_router.routing.policy import Policy, Verdict
+from mt_router.routing.policy import Policy, Unavailable, Verdict
 from mt_router.text import detection
 from mt_router.text.batch import analyse
 
 Outcome = list[Decision] | Rejection  # several decisions only for a split document
+_NONE = Unavailable()
 _BYTES_AT_ONCE = 256 << 10  # Enough to spread NumPy's overhead, little enough to stay in cache.
 
 
@@ -65,7 +66,7 @@ class Router:
 
     def route(self, document: Mapping[str, Any]) -> dict[str, Any]:
         """The decision for one document, taken whole. Raises `Rejection`."""
-        outcome = self._decide_chunk([json.dumps(document).encode()], self._drained, split=False)[0]
+        outcome = self._decide_chunk([json.dumps(document).encode()], Unavailable(self._drained), split=False)[0]
         if isinstance(outcome, Rejection):
             raise outcome
         return outcome[0].fields()
@@ -78,10 +79,11 @@ class Router:
             else:
                 yield from (decision.fields() for decision in outcome)
 
-    def decide(self, records: Iterable[bytes | None], stalled: Set[str] = frozenset()) -> Iterator[Outcome]:
-        """One outcome per JSON record, in order. Documents are diverted from `stalled` engines."""
+    def decide(self, records: Iterable[bytes | None], unavailable: Unavailable = _NONE) -> Iterator[Outcome]:
+        """One outcome per JSON record, in order."""
+        unavailable = Unavailable(unavailable.diverted | self._drained, unavailable.closed)
         for chunk in _chunks(records):
-            yield from self._decide_chunk(chunk, self._drained | stalled, self.settings.routing.split)
+            yield from self._decide_chunk(chunk, unavailable, self.settings.routing.split)
 
     def assess(self, document: Document) -> Assessment | None:
         """The scores behind a decision; None for a language without profiles."""
@@ -108,7 +110,7 @@ class Router:
             document.source_lang, document.detected = detected, True
         return self._profile_for(document.source_lang) or Reason.UNSUPPORTED_LANGUAGE
 
-    def _decide_chunk(self, records: Sequence[bytes | None], unavailable: Set[str], split: bool) -> list[Outcome]:
+    def _decide_chunk(self, records: Sequence[bytes | None], unavailable: Unavailable, split: bool) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
         by_language: dict[str, dict[int, Document]] = {}
         for index, record in enumerate(records):
@@ -128,15 +130,16 @@ class Router:
         return [outcomes[index] for index in range(len(records))]
 
     def _decide_scored(
-        self, language: str, documents: list[Document], unavailable: Set[str], split: bool
+        self, language: str, documents: list[Document], unavailable: Unavailable, split: bool
     ) -> list[Outcome]:
         assessor, contents = self._assessors[language], [document.content for document in documents]
         text = analyse(contents, assessor.profile.split_clitics)
-        too_long = (np.diff(text.document_offsets) > self.settings.limits.max_sentences).tolist()
-        if any(too_long):
-            rest = [document for document, refused in zip(documents, too_long, strict=True) if not refused]
+        sizes = np.diff([text.document_offsets, text.tokens.sentence_offsets[text.document_offsets]])
+        if size_rejection(self.settings.limits, *sizes.max(axis=1)):
+            refusals = [size_rejection(self.settings.limits, *size) for size in sizes.T]
+            rest = [document for document, refusal in zip(documents, refusals, strict=True) if not refusal]
             others = iter(self._decide_scored(language, rest, unavailable, split) if rest else ())
-            return [too_many_sentences(self.settings.limits) if refused else next(others) for refused in too_long]
+            return [refusal or next(others) for refusal in refusals]
         assessment = assessor.assess(text, contents)
         best = np.arange(len(documents)), assessment.domains
         confidences, has_spans = (assessment.chances[best], np.array([type(content) is str for content in contents]))
@@ -175,7 +178,7 @@ class Router:
         documents: list[Document],
         assessment: Assessment,
         outcomes: list[Outcome],
-        unavailable: Set[str],
+        unavailable: Unavailable,
     ) -> None:
         """Replace a whole document's outcome where all its parts can be routed, and to different engines."""
         for index, document in enumerate(documents):

@@ -12,7 +12,8 @@ from mt_router.routing.documents import Document
 from mt_router.routing.messages import Part
 from mt_router.routing.policy import Policy
 
-MOST_PARTS = 100  # Each part repeats the document's other fields.
+MOST_PARTS = 100  # Each part repeats the document's other fields,
+_MOST_REPEATED = 32 << 20  # which may come to this many bytes in all.
 
 
 def _bounds(document: Document, assessment: Assessment, index: int, policy: Policy) -> list[int]:
@@ -35,6 +36,8 @@ def cut(document: Document, assessment: Assessment, index: int, policy: Policy) 
         document.raw, parse_int=orjson.Fragment, parse_float=orjson.Fragment
     )  # Numbers stay as written.
     name = "text" if isinstance(document.content, str) else "segments"
+    if (len(bounds) - 2) * len(orjson.dumps(fields | {name: None})) > _MOST_REPEATED:
+        return []
     whole = hashlib.blake2b(document.raw, digest_size=12).hexdigest()
     parts = []
     for place, (start, end) in enumerate(pairwise(bounds)):

@@ -1,1 +1,1 @@
-"""Everything that speaks to Kafka, with the worker's metrics and health."""
+"""Everything that speaks to Kafka, through the interface in `backend.py`."""

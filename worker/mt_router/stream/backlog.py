@@ -1,18 +1,22 @@
-"""Watches our lag and the engines' backlogs, beside the worker's loop."""
+"""The engines' backlogs, and which engines they mark as stalled."""
 
-import threading
-from collections.abc import Callable, Mapping, Set
-from functools import partial
-from typing import Any
-
-from kafka import TopicPartition, errors
-from kafka.admin import OffsetSpec
+from collections.abc import Mapping, Set
 
 from mt_router.config.settings import Engine, Settings
-from mt_router.stream import logs
-from mt_router.stream.connection import admin_client, bounded, explain
-from mt_router.stream.health import Health
-from mt_router.stream.metrics import Metrics
+from mt_router.errors import StreamError
+from mt_router.runtime import logs
+from mt_router.runtime.clock import Clock
+from mt_router.runtime.metrics import Metrics
+from mt_router.stream.backend import Admin, Offsets, Partition, TopicInfo, Unreachable
+
+_REMEMBER_S = 30  # A backlog that cannot be read keeps its last value this long, as while a coordinator moves.
+
+
+def lags_of(admin: Admin, group: str, topic: TopicInfo) -> tuple[dict[Partition, int], Offsets]:
+    """Each partition's lag, and the offsets that the group has committed."""
+    committed = admin.committed(group, topic.partitions)
+    extents = admin.extents(topic.partitions).items()
+    return {key: max(0, end - max(committed.get(key, 0), start)) for key, (start, end) in extents}, committed
 
 
 def still_stalled(engines: Mapping[str, Engine], backlogs: Mapping[str, int], stalled: Set[str]) -> frozenset[str]:
@@ -26,70 +30,41 @@ def still_stalled(engines: Mapping[str, Engine], backlogs: Mapping[str, int], st
     return frozenset(name for name, backlog in backlogs.items() if is_stalled(name, backlog))
 
 
-def _lags(admin: Any, topic: str, group: str) -> tuple[dict[int, int], bool]:
-    """Each partition's lag, and whether the group has ever committed on this topic."""
-    partitions = admin.describe_topics([topic])[0]["partitions"]
-    places = [TopicPartition(topic, partition["partition_index"]) for partition in partitions]
-    if not places:
-        return {}, False
-    committed = admin.list_group_offsets({group: places})[group]
-    offsets = {place: entry.offset for place, entry in committed.items() if entry.offset >= 0}
-    first, last = (
-        admin.list_partition_offsets(dict.fromkeys(places, spec), isolation_level="read_committed", timeout_ms=4000)
-        for spec in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
-    )
-    return {p.partition: max(0, last[p].offset - max(offsets.get(p, 0), first[p].offset)) for p in places}, bool(
-        offsets
-    )
+class Backlogs:
+    def __init__(self, metrics: Metrics, clock: Clock) -> None:
+        self._metrics, self._clock = metrics, clock
+        self._measured: dict[str, tuple[int, float]] = {}  # engine -> its backlog, and when it was read
+        self._published: dict[str, int] = {}
+        self.stalled = frozenset[str]()
 
-
-class Watcher:
-    def __init__(self, settings: Callable[[], Settings], metrics: Metrics, health: Health) -> None:
-        self._settings, self._metrics, self._health = settings, metrics, health
-        self._stalled = frozenset[str]()
-        self._backlogs: dict[str, int] = {}
-        self.diverted = frozenset[str]()
-
-    def run(self, stop: threading.Event) -> None:
-        while not stop.is_set():
-            try:
-                with admin_client(self._settings().kafka) as admin:
-                    while not stop.is_set():
-                        self._look(admin, self._settings())
-                        stop.wait(self._settings().watch.interval_s)
-            except Exception as error:
-                if self._health.broker_answers:
-                    logs.warning("backlog_unknown", cause=str(explain(error)))
-                self._health.broker_answers = False
-                self._publish(self._settings(), {})
-                stop.wait(1)
-
-    def _look(self, admin: Any, settings: Settings) -> None:
-        lags = bounded(partial(_lags, admin, settings.kafka.input_topic, settings.kafka.group_id), 8)[0]
-        self._health.broker_answers = True
-        for partition, lag in lags.items():
-            self._metrics.lag.labels(partition).set(lag)
+    def measure(self, admin: Admin, settings: Settings, topics: Mapping[str, TopicInfo]) -> None:
         # Each partition ends in a commit marker, which no engine needs to read.
-        marker, backlogs = settings.kafka.delivery == "exactly_once", {}
+        marker = settings.kafka.delivery == "exactly_once"
         for name, engine in settings.engines.items():
-            if engine.consumer_group:
-                try:
-                    lags, known = bounded(partial(_lags, admin, engine.topic, engine.consumer_group), 8)
-                except errors.KafkaError:
-                    continue
-                if known:
-                    backlogs[name] = sum(max(0, lag - marker) for lag in lags.values())
-        self._publish(settings, backlogs)
+            if not engine.consumer_group or topics[engine.topic].outage:
+                continue
+            try:
+                lags, committed = lags_of(admin, engine.consumer_group, topics[engine.topic])
+            except Unreachable:
+                continue
+            except StreamError:
+                lags, committed = {}, {}
+            if committed:
+                self._measured[name] = sum(max(0, lag - marker) for lag in lags.values()), self._clock.now()
+            else:
+                self._measured.pop(name, None)
 
-    def _publish(self, settings: Settings, backlogs: dict[str, int]) -> None:
-        stalled = still_stalled(settings.engines, backlogs, self._stalled)
-        for name in stalled ^ self._stalled:
+    def publish(self, settings: Settings) -> None:
+        watched = {name for name, engine in settings.engines.items() if engine.consumer_group}
+        oldest = self._clock.now() - _REMEMBER_S - settings.watch.interval_s
+        backlogs = {name: backlog for name, (backlog, at) in self._measured.items() if name in watched and at > oldest}
+        stalled = still_stalled(settings.engines, backlogs, self.stalled)
+        for name in stalled ^ self.stalled:
             logs.warning("engine_stalled" if name in stalled else "engine_not_stalled", engine=name)
-        for name in self._backlogs.keys() - backlogs.keys():
+        for name in self._published.keys() - backlogs.keys():
             self._metrics.backlog.remove(name)
-            self._metrics.stalled.remove(name)
+            self._metrics.engine_stalled.remove(name)
         for name, backlog in backlogs.items():
             self._metrics.backlog.labels(name).set(backlog)
-            self._metrics.stalled.labels(name).set(name in stalled)
-        self._stalled, self._backlogs = stalled, backlogs
-        self.diverted = frozenset(name for name in stalled if settings.engines[name].when_stalled == "divert")
+            self._metrics.engine_stalled.labels(name).set(name in stalled)
+        self.stalled, self._published = stalled, backlogs

@@ -1,55 +1,52 @@
 """Reads a topic as it stands now, outside any group."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 
-from kafka import TopicPartition
+from mt_router.stream.backend import (
+    LARGEST_RECORD,
+    Admin,
+    Backend,
+    Bounds,
+    Consumer,
+    Extent,
+    Partition,
+    Record,
+    Unreachable,
+)
+from mt_router.stream.topics import require_topics
 
-from mt_router.config.kafka import Kafka
-from mt_router.errors import StreamError
-from mt_router.stream.connection import PATIENCE_S, Unreachable, bounded, close_quietly, explained, new_consumer
-from mt_router.stream.publisher import Offsets
-
-
-@contextmanager
-def reader(kafka: Kafka) -> Iterator[Any]:
-    with explained():
-        consumer = new_consumer(kafka, fetch_max_wait_ms=50)
-        try:
-            yield consumer
-        finally:
-            close_quietly(consumer.close)
+_PATIENCE_S = 30
 
 
-def places_of(consumer: Any, topic: str) -> list[Any]:
-    if not (partitions := bounded(lambda: consumer.partitions_for_topic(topic))):
-        raise StreamError(f"the topic {topic} is missing or denied; run `mt-router topics`")
-    return [TopicPartition(topic, partition) for partition in sorted(partitions)]
+def partitions_of(admin: Admin, topic: str) -> Sequence[Partition]:
+    """Raises if the topic is missing or denied."""
+    require_topics(topics := admin.describe([topic]))
+    return topics[topic].partitions
 
 
-def read_between(consumer: Any, starts: Offsets, ends: Offsets) -> Iterator[list[Any]]:
-    """Committed records, a batch at a time. A start that has expired counts from the earliest record."""
-    earliest = consumer.beginning_offsets(list(ends))
-    starts = {place: max(starts.get(place, 0), earliest[place]) for place in ends}
-    for place in ends:
-        if starts[place] >= ends[place]:
-            continue
-        consumer.assign([place])
-        consumer.seek(place, position := starts[place])
-        deadline = time.monotonic() + PATIENCE_S
-        while position < ends[place]:
-            records = [record for record in consumer.poll(100).get(place, ()) if record.offset < ends[place]]
-            if records:
-                yield records
-            if (reached := consumer.position(place)) > position:
-                position, deadline = reached, time.monotonic() + PATIENCE_S
-            elif time.monotonic() > deadline:
-                raise Unreachable(f"Kafka sent nothing from {place.topic} for {PATIENCE_S:g} s")
+def read_extent(
+    consumer: Consumer, partition: Partition, extent: Extent, largest_record: int = LARGEST_RECORD
+) -> Iterator[list[Record]]:
+    """The committed records that are still there, a batch at a time."""
+    position, deadline = extent.start, time.monotonic() + _PATIENCE_S
+    if position < extent.end:
+        consumer.assign(partition, position)
+    while position < extent.end:
+        batch = consumer.poll(Bounds(min(500, extent.end - position), largest_record=largest_record))
+        if records := [record for record in batch.records if extent.start <= record.offset < extent.end]:
+            yield records
+        if (reached := batch.offsets.get(partition, position)) < position:  # It has begun anew, without them.
+            return
+        if reached > position:
+            position, deadline = reached, time.monotonic() + _PATIENCE_S
+        elif time.monotonic() > deadline:
+            raise Unreachable(f"Kafka sent nothing from {partition.topic} for {_PATIENCE_S} s")
 
 
-def read_topic(kafka: Kafka, topic: str) -> list[Any]:
-    with reader(kafka) as consumer:
-        ends = consumer.end_offsets(places_of(consumer, topic))
-        return [record for records in read_between(consumer, {}, ends) for record in records]
+def read_topic(backend: Backend, topic: str, stable: bool = True) -> list[Record]:
+    """Unless `stable`, it waits for the end of any transaction that is open now."""
+    with closing(backend.admin()) as admin, closing(backend.consumer()) as consumer:
+        extents = admin.extents(partitions_of(admin, topic), stable)
+        return [record for one in extents.items() for records in read_extent(consumer, *one) for record in records]

@@ -1,17 +1,27 @@
 """Creates and checks the topics. The worker only ever checks."""
 
-from typing import Any, NamedTuple
+from bisect import bisect_left
+from collections.abc import Collection, Mapping
+from itertools import combinations
+from typing import NamedTuple
 
-from kafka import errors
-from kafka.admin import ConfigResource
-
-from mt_router.config.kafka import Kafka
 from mt_router.config.settings import Settings
 from mt_router.errors import StreamError
-from mt_router.stream.connection import admin_client, bounded
+from mt_router.stream.backend import (
+    CLEANUP,
+    MAX_BYTES,
+    MIN_IN_SYNC,
+    RETENTION_BYTES,
+    RETENTION_MS,
+    Admin,
+    Outage,
+    Refused,
+    TopicInfo,
+    TopicSpec,
+)
 
-_SIZE = "max.message.bytes"
 _HEADROOM = 1 << 20
+_GRANT = "grant the ACLs in docs/security.md"
 
 
 class TopicState(NamedTuple):
@@ -20,12 +30,59 @@ class TopicState(NamedTuple):
     partitions: int
     max_bytes: int
     problems: list[str]
+    concessions: list[str]  # where the cluster allowed less than we asked for
 
 
 def output_topics(settings: Settings) -> list[str]:
-    return list(
-        dict.fromkeys([*(engine.topic for engine in settings.engines.values()), settings.kafka.dead_letter_topic])
-    )
+    engines = (engine.topic for engine in settings.engines.values())
+    return list(dict.fromkeys([*engines, settings.kafka.dead_letter_topic]))
+
+
+def all_topics(settings: Settings) -> list[str]:
+    return [settings.kafka.input_topic, *output_topics(settings), settings.kafka.replay_progress_topic]
+
+
+def require_topics(topics: Mapping[str, TopicInfo], outputs: Collection[str] = ()) -> None:
+    """Raises unless all the topics exist, and we may read the settings of the `outputs` among them."""
+    if denied := [name for name, topic in topics.items() if topic.outage is Outage.DENIED]:
+        raise StreamError(f"Kafka denied access to the topic {min(denied)}; {_GRANT}")
+    if missing := sorted(name for name, topic in topics.items() if topic.outage is Outage.MISSING):
+        raise StreamError(f"missing topic(s): {', '.join(missing)}; create them with `mt-router topics`")
+    if unread := sorted(name for name in outputs if not (topics[name].config or topics[name].outage)):
+        raise StreamError(f"Kafka denied DescribeConfigs on {', '.join(unread)}; {_GRANT}")
+
+
+def _allowed_config(admin: Admin, name: str, spec: TopicSpec) -> dict[str, str]:
+    """The most of the wanted settings that the cluster allows, with the largest record size that it does."""
+
+    def allows(config: Mapping[str, str]) -> bool:
+        try:
+            admin.create(name, spec._replace(config=config), dry_run=True)
+        except Refused:
+            return False
+        return True
+
+    wanted = spec.config
+    subsets = (keys for count in range(len(wanted), -1, -1) for keys in combinations(wanted, count))
+    kept = next(filter(allows, ({key: wanted[key] for key in keys} for keys in subsets)), dict(wanted))
+    if MAX_BYTES in wanted and MAX_BYTES not in kept:
+        sizes = range(1, int(wanted[MAX_BYTES]))
+        if largest := bisect_left(sizes, True, key=lambda size: not allows({**kept, MAX_BYTES: str(size)})):
+            kept[MAX_BYTES] = str(largest)
+    return kept
+
+
+def create_topic(admin: Admin, settings: Settings, name: str, input_bytes: int = 0) -> None:
+    """With as much of what we want for it as the cluster allows."""
+    kafka = settings.kafka
+    partitions = 1 if name == kafka.replay_progress_topic else kafka.partitions
+    replicas = kafka.replication_factor or min(3, admin.broker_count())
+    durable = {MIN_IN_SYNC: "2"} if replicas >= 3 else {}
+    spec = TopicSpec(partitions, replicas, _wanted_config(settings, name, input_bytes) | durable)
+    try:
+        admin.create(name, spec)
+    except Refused:
+        admin.create(name, spec._replace(config=_allowed_config(admin, name, spec)))
 
 
 def _output_room(settings: Settings, input_bytes: int) -> int:
@@ -33,92 +90,52 @@ def _output_room(settings: Settings, input_bytes: int) -> int:
     return min(max(4 * input_bytes, settings.limits.max_bytes) + _HEADROOM, 2**31 - 1)
 
 
-def _partition_counts(admin: Any, names: list[str]) -> dict[str, int]:
-    """For the topics that exist. The admin client's metadata requests never create one."""
-    counts = {}
-    for topic in admin.describe_topics(names):
-        error = errors.for_code(topic["error_code"])
-        if error is errors.TopicAuthorizationFailedError:
-            raise StreamError(f"Kafka denied access to the topic {topic['name']}; grant the ACLs in docs/security.md")
-        if error is not errors.UnknownTopicOrPartitionError:
-            counts[topic["name"]] = len(topic["partitions"])
-    return counts
+def _wanted_config(settings: Settings, name: str, input_bytes: int) -> dict[str, str]:
+    if name == settings.kafka.input_topic:
+        return {MAX_BYTES: str(input_bytes)}
+    if name == settings.kafka.replay_progress_topic:
+        return {CLEANUP: "compact"}
+    lasting = {RETENTION_MS: "-1", RETENTION_BYTES: "-1"} if name == settings.kafka.dead_letter_topic else {}
+    return {MAX_BYTES: str(_output_room(settings, input_bytes)), **lasting}
 
 
-def _configs(admin: Any, names: list[str]) -> dict[str, dict[str, str]]:
-    """Empty for a topic whose settings we may not read."""
-    found = admin.describe_configs([ConfigResource("TOPIC", name) for name in names], config_filter="all")
-    return {name: {key: entry["value"] for key, entry in found["topic"].get(name, {}).items()} for name in names}
-
-
-def _size_limits(admin: Any, settings: Settings) -> dict[str, int]:
-    names = [settings.kafka.input_topic, *output_topics(settings)]
-    if missing := sorted(set(names) - set(_partition_counts(admin, names))):
-        raise StreamError(f"missing topic(s): {', '.join(missing)}; create them with `mt-router topics`")
-    configs = _configs(admin, names)
-    if unread := [name for name in names[1:] if not configs[name]]:
-        raise StreamError(f"Kafka denied DescribeConfigs on {', '.join(unread)}; grant the ACLs in docs/security.md")
-    assumed = _output_room(settings, settings.kafka.max_input_bytes)
-    return {name: int(configs[name].get(_SIZE, assumed)) for name in names[1:]}
-
-
-def size_limits(settings: Settings) -> dict[str, int]:
-    """The largest record that each output topic takes. Raises if any topic is missing."""
-    with admin_client(settings.kafka) as admin:
-        return bounded(lambda: _size_limits(admin, settings))
-
-
-def _create(admin: Any, settings: Settings, configs: dict[str, dict[str, str]]) -> None:
-    if configs:
-        brokers = admin._manager.cluster.brokers()  # describe_cluster() raises on brokers before Kafka 3.7.
-        replicas = settings.kafka.replication_factor or min(3, len(brokers))
-        shape = {"num_partitions": settings.kafka.partitions, "replication_factor": replicas}
-        durable = {"min.insync.replicas": "2"} if replicas >= 3 else {}
-        topics = {name: shape | {"configs": config | durable} for name, config in configs.items()}
-        admin.create_topics(topics, wait_for_metadata=True)
-
-
-def _problems(settings: Settings, name: str, config: dict[str, str], input_bytes: int) -> list[str]:
-    problems, room = [], _output_room(settings, input_bytes)
-    if name != settings.kafka.input_topic and int(config.get(_SIZE, room)) <= input_bytes:
-        problems.append(f"has no more room than the input, so large records lose detail; set {_SIZE}={room}")
-    if "compact" in config.get("cleanup.policy", ""):
-        problems.append("is compacted, which drops records that share a key; set cleanup.policy=delete")
+def _problems(settings: Settings, name: str, topic: TopicInfo, input_bytes: int) -> list[str]:
+    if topic.outage in (Outage.MISSING, Outage.DENIED):
+        return ["is missing; run `mt-router topics`" if topic.outage is Outage.MISSING else f"is denied; {_GRANT}"]
+    problems, config, room = [], topic.config, _output_room(settings, input_bytes)
+    expiring = [key for key in (RETENTION_MS, RETENTION_BYTES) if config.get(key, "-1") != "-1"]
+    if name == settings.kafka.replay_progress_topic:
+        is_lasting = config.get(CLEANUP, "compact") == "compact" or not expiring
+        return [] if is_lasting else [f"lets replay's progress expire; set {CLEANUP}=compact"]
+    if name != settings.kafka.input_topic and int(config.get(MAX_BYTES, room)) <= input_bytes:
+        remedy = f"set {MAX_BYTES}={room}, or lower the input's"
+        problems.append(f"has no more room than the input, so large records lose detail; {remedy}")
+    if "compact" in config.get(CLEANUP, ""):
+        problems.append(f"is compacted, which drops records that share a key; set {CLEANUP}=delete")
     if name == settings.kafka.dead_letter_topic:
-        expiring = [key for key in ("retention.ms", "retention.bytes") if config.get(key, "-1") != "-1"]
         problems += [f"lets dead letters expire; set {key}=-1" for key in expiring]
     return problems
 
 
-def ensure_topics(settings: Settings, create: bool = True) -> list[TopicState]:
+def ensure_topics(admin: Admin, settings: Settings, create: bool = True) -> list[TopicState]:
     """Create what is missing. Existing topics are checked and left as they are."""
-    source, outputs = settings.kafka.input_topic, output_topics(settings)
-    with admin_client(settings.kafka) as admin:
-        before = bounded(lambda: _partition_counts(admin, [source, *outputs]))
-        input_bytes = settings.kafka.max_input_bytes
-        if source in before:
-            input_bytes = int(_configs(admin, [source])[source].get(_SIZE, input_bytes))
-        wanted = {source: {_SIZE: str(input_bytes)}}
-        wanted |= {name: {_SIZE: str(_output_room(settings, input_bytes))} for name in outputs}
-        wanted[settings.kafka.dead_letter_topic] |= {"retention.ms": "-1", "retention.bytes": "-1"}
-        if create:
-            _create(admin, settings, {name: config for name, config in wanted.items() if name not in before})
-        configs = wanted | (_configs(admin, list(before)) if before else {})
-    states = []
-    for name, config in configs.items():
-        exists = create or name in before
-        problems = _problems(settings, name, config, input_bytes) if exists else ["is missing; run `mt-router topics`"]
-        partitions = before.get(name, settings.kafka.partitions * exists)
-        states.append(TopicState(name, create and name not in before, partitions, int(config.get(_SIZE, 0)), problems))
+    kafka, states, input_bytes = settings.kafka, [], settings.kafka.max_input_bytes
+    topics = admin.describe(all_topics(settings))
+    served = (topics[name] for name in topics.keys() - {kafka.replay_progress_topic})
+    if any(topic.outage is Outage.DENIED for topic in served):
+        require_topics(topics)
+    for name in all_topics(settings):  # The input comes first, since its size sets the others'.
+        topic, wanted = topics[name], _wanted_config(settings, name, input_bytes)
+        if created := create and topic.outage is Outage.MISSING:
+            create_topic(admin, settings, name, input_bytes)
+            topic = admin.describe([name])[name]
+        if name == kafka.input_topic:
+            input_bytes = int(topic.config.get(MAX_BYTES, input_bytes))
+        concessions = [
+            f"has {key}={topic.config[key]}: the cluster does not allow {value}"
+            for key, value in wanted.items()
+            if created and topic.config.get(key, value) != value
+        ]
+        max_bytes, problems = int(topic.config.get(MAX_BYTES, 0)), _problems(settings, name, topic, input_bytes)
+        states.append(TopicState(name, created, len(topic.partitions), max_bytes, problems, concessions))
     return states
-
-
-def delete_topics(settings: Settings) -> None:
-    with admin_client(settings.kafka) as admin:
-        bounded(lambda: admin.delete_topics([settings.kafka.input_topic, *output_topics(settings)]))
-
-
-def input_limit(kafka: Kafka) -> int:
-    with admin_client(kafka) as admin:
-        config = bounded(lambda: _configs(admin, [kafka.input_topic]))[kafka.input_topic]
-    return int(config.get(_SIZE, kafka.max_input_bytes))

@@ -10,7 +10,7 @@ from mt_router import languages
 from mt_router.compiled.jit import Array
 from mt_router.config.fields import BACKGROUND
 from mt_router.errors import BundleError, RouterError
-from mt_router.profiles.bundle import read_manifest, verify
+from mt_router.profiles.bundle import despite_swaps, read_manifest, verify
 from mt_router.text.api import tokenise
 
 Weighting = Literal["document", "sentence", "hybrid", "background"]
@@ -18,20 +18,25 @@ Weighting = Literal["document", "sentence", "hybrid", "background"]
 
 class TargetMixture:
     def __init__(self, bundle: str | Path, language: str) -> None:
+        despite_swaps(Path(bundle), lambda: self._load(Path(bundle), language))
+
+    def _load(self, bundle: Path, language: str) -> None:
         try:
             import kenlm
         except ImportError:
             raise RouterError("the target mixture needs KenLM; install mt-router[engine]") from None
-        manifest = read_manifest(Path(bundle))
+        manifest = read_manifest(bundle)
         found = languages.closest(languages.canonical(language) or language, manifest["languages"])
         if found is None:
             raise BundleError(f"{bundle} has no {language} models; give the domains {language} corpora and build")
-        verify(Path(bundle), manifest, ".arpa")
+        verify(bundle, manifest, ".arpa")
         entry, config = manifest["languages"][found], kenlm.Config()
         config.show_progress, config.arpa_complain = False, kenlm.ARPALoadComplain.NONE
         self.components: list[str] = [*entry["domains"], BACKGROUND]
         self._models = [kenlm.Model(str(Path(bundle, found, f"{name}.arpa")), config) for name in self.components]
         self._split_clitics = entry["split_clitics"]
+        if read_manifest(bundle) != manifest:  # KenLM opened the files after they were checked.
+            raise BundleError(f"{bundle} changed while it was being loaded")
 
     def weights(self, decision: Mapping[str, Any], sentence: int = 0, weighting: Weighting = "hybrid") -> Array:
         """In the order of `components`. A domain without a target model gives its weight to the background.

@@ -2,7 +2,6 @@
 
 import socket
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,25 +11,26 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 
 from mt_router.config.settings import Http
 from mt_router.errors import ConfigError
+from mt_router.runtime.clock import Clock
 
 
 class Health:
     """Alive while the loop turns, which it also does when the broker is away. Ready while it can work."""
 
-    def __init__(self, stuck_after_s: float, clock: Callable[[], float] = time.monotonic) -> None:
-        self._stuck_after_s, self._clock = stuck_after_s, clock
-        self._last_turn = clock()
+    def __init__(self, stuck_after_s: float, clock: Clock, is_stalled: Callable[[], bool]) -> None:
+        self._stuck_after_s, self._clock, self.is_stalled = stuck_after_s, clock, is_stalled
+        self._last_turn = clock.now()
         self.in_group = False
         self.broker_answers = True
 
     def turned(self) -> None:
-        self._last_turn = self._clock()
+        self._last_turn = self._clock.now()
 
     def is_alive(self) -> bool:
-        return self._clock() - self._last_turn < self._stuck_after_s
+        return self._clock.now() - self._last_turn < self._stuck_after_s
 
     def is_ready(self) -> bool:
-        return self.is_alive() and self.in_group and self.broker_answers
+        return self.is_alive() and self.in_group and self.broker_answers and not self.is_stalled()
 
 
 @contextmanager

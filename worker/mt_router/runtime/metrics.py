@@ -10,9 +10,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollecto
 from mt_router.routing.decision import Summary
 from mt_router.routing.documents import Rejection
 from mt_router.routing.messages import Cause, Reason
-from mt_router.routing.router import Router
-from mt_router.stream.histogram import BatchHistogram
-from mt_router.stream.letters import Sealed
+from mt_router.routing.router import Outcome, Router
+from mt_router.runtime.histogram import BatchHistogram
 
 _SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
@@ -26,6 +25,26 @@ class Entry(NamedTuple):
     description: str
 
 
+class Tally:
+    """What the metrics need of a batch's outcomes, without their payloads."""
+
+    def __init__(self) -> None:
+        self.routes: collections.Counter[tuple[str, Reason]] = collections.Counter()
+        self.summaries: dict[tuple[str, str], list[Summary]] = collections.defaultdict(list)
+        self.causes: collections.Counter[Cause] = collections.Counter()
+        self.degraded = 0
+
+    def add(self, outcome: Outcome, degraded: bool) -> None:
+        self.degraded += degraded
+        if isinstance(outcome, Rejection):
+            self.causes[outcome.cause] += 1
+            return
+        for _, engine, reason, summary in outcome:
+            self.routes[engine, reason] += 1
+            if summary:
+                self.summaries[summary[:2]].append(summary)
+
+
 class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
@@ -36,6 +55,8 @@ class Metrics:
         self.dead_letters = counter("dead_letters", "Dead letters committed.", "cause")
         self.degraded = counter("degraded_records", "Decisions without sentences, and pointer dead letters.")
         self.aborted = counter("aborted_transactions", "Batches dropped after an error, to be read again.")
+        self.expired = counter("expired_records", "Input offsets that Kafka deleted before they were read.")
+        self.stalls = counter("stalls", "Times that lag without progress made the worker replace its clients.")
         self.reloads = counter("reloads", "Changes of bundle or settings, `applied` or `refused`.", "result")
         self.js = histogram("js", "JS against the best domain.", _SHARES, *_SCORED)
         self.confidence = histogram("confidence", "Probability of the best domain.", _SHARES, *_SCORED)
@@ -45,8 +66,10 @@ class Metrics:
         self.latency = histogram("end_to_end_seconds", "From a record's timestamp to its commit.", _SECONDS)
         self.lag = gauge("consumer_lag", "Input offsets that the group has yet to commit.", "partition")
         self.backlog = gauge("engine_backlog", "The same for an engine's group; absent if unknown.", "engine")
-        self.stalled = gauge("engine_stalled", "1 while an engine's backlog marks it as stalled.", "engine")
+        self.engine_stalled = gauge("engine_stalled", "1 while an engine's backlog marks it as stalled.", "engine")
         self.drained = gauge("engine_drained", "1 while an engine is drained by hand.", "engine")
+        self.unavailable = gauge("topic_unavailable", "1 while an output topic takes no writes.", "topic")
+        self.stalled = gauge("stalled", "1 while input that this worker answers for lags without progress.")
         self.bundle = gauge("bundle_info", "1 for the bundle in use.", "bundle")
         self.ready = gauge("ready", "1 while /readyz succeeds.")
         for cause in Cause:  # A counter that is born at 1 shows no increase.
@@ -78,22 +101,13 @@ class Metrics:
             for reason in Reason if engine.fallback else (Reason.MATCHED, Reason.DIVERTED):
                 self.documents.labels(name, reason.value)
 
-    def committed(self, router: Router, sealed: Sequence[Sealed]) -> None:
-        routes: collections.Counter[tuple[str, Reason]] = collections.Counter()
-        summaries: dict[tuple[str, str], list[Summary]] = collections.defaultdict(list)
-        for _, outcome, degraded in sealed:
-            if degraded:
-                self.degraded.inc()
-            if isinstance(outcome, Rejection):
-                self.dead_letters.labels(outcome.cause.value).inc()
-                continue
-            for _, engine, reason, summary in outcome:
-                routes[engine, reason] += 1
-                if summary:
-                    summaries[summary[:2]].append(summary)
-        for (engine, reason), count in routes.items():
+    def committed(self, router: Router, tally: Tally) -> None:
+        self.degraded.inc(tally.degraded)
+        for cause, count in tally.causes.items():
+            self.dead_letters.labels(cause.value).inc(count)
+        for (engine, reason), count in tally.routes.items():
             self.documents.labels(engine, reason.value).inc(count)
-        for (language, domain), scored in summaries.items():
+        for (language, domain), scored in tally.summaries.items():
             confidence, js, tokens = np.array([summary[2:] for summary in scored]).T
             self.js.observe(js, language, domain)
             self.confidence.observe(confidence, language, domain)

@@ -1,0 +1,1 @@
+"""What every long-running command needs: logs, metrics, health, reloading and a clock."""

@@ -1,0 +1,204 @@
+"""The producer, on kafka-python's."""
+
+import random
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from kafka import KafkaProducer, TopicPartition, errors
+from kafka.structs import ConsumerGroupMetadata
+
+from mt_router.config.kafka import Kafka
+from mt_router.stream.backend import Headers, Membership, Offsets, Outgoing, Refused, Unreachable
+from mt_router.stream.kafka_python.calls import bounded, explain, patience_s, quietly
+from mt_router.stream.kafka_python.connection import connect
+from mt_router.stream.kafka_python.consumer import as_committed
+from mt_router.stream.partitioning import key_hash
+
+_CODECS = {"gzip": 1, "zstd": 4}
+_TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
+_UNACCEPTABLE = (
+    errors.InvalidRecordError,
+    errors.InvalidTimestampError,
+    errors.InvalidTopicError,
+    errors.PolicyViolationError,
+    errors.UnsupportedCompressionTypeError,
+    errors.UnsupportedForMessageFormatError,
+)
+
+
+class _NullableHeaders(Headers):
+    """Falsy, so that kafka-python skips the size statistic that fails on a null value."""
+
+    def __bool__(self) -> bool:
+        return False
+
+
+@dataclass(slots=True)
+class _Write:
+    """One Kafka batch, which is stored whole or not at all."""
+
+    future: Any
+    topic: str
+    size: int = 0
+
+
+class _Producer(KafkaProducer):  # type: ignore[misc]
+    """Appends without `send()`.
+
+    That refuses null header values and records with neither key nor value, all of which Kafka allows
+    and we must pass on. It also repeats its metadata checks for every record, and gives each a future.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._sender._can_split = lambda *_: False  # A batch's one future would then cover only its first half.
+
+    def join_transaction(self, place: Any) -> None:
+        self._transaction_manager.maybe_add_partition_to_transaction(place)
+
+    def transaction_error(self) -> Exception | None:
+        return self._transaction_manager.last_error if self._transaction_manager else None
+
+    def add_to_open_batch(self, place: Any, record: Outgoing) -> bool:
+        """False if the partition's last batch is full or has left."""
+        with self._accumulator._tp_lock(place):
+            batches = self._accumulator._batches[place]
+            return bool(batches and batches[-1].records.append(None, record.key, record.value, record.headers))
+
+    def open_batch(self, place: Any, record: Outgoing, batch_bytes: int) -> Any:
+        """Returns its future."""
+        config = self._accumulator.config
+        config["batch_size"] = batch_bytes
+        config["compression_attrs"] = _CODECS[record.codec] if record.codec else self.config["compression_attrs"]
+        return self._accumulator.append(place, None, record.key, record.value, _NullableHeaders(record.headers))[0]
+
+    def wake(self) -> None:
+        self._sender.wakeup()
+
+    def abandon(self) -> None:
+        """`close()` flushes first, and gives up before stopping its thread if that fails."""
+        self._unregister_cleanup()
+        self._closed = True
+        self._sender.force_close()
+
+
+class ProducerAdapter:
+    def __init__(self, kafka: Kafka, transactional_id: str) -> None:
+        self._is_transactional = kafka.delivery == "exactly_once"
+        self._patience_s = max(patience_s(kafka), kafka.transaction_timeout_s)
+        options: dict[str, Any] = {"enable_idempotence": False, "max_in_flight_requests_per_connection": 1}
+        if self._is_transactional:
+            timeout_ms = int(kafka.transaction_timeout_s * 1000)
+            options = {"transactional_id": transactional_id, "transaction_timeout_ms": timeout_ms}
+        self._producer, self._cluster = connect(
+            _Producer,
+            kafka,
+            acks="all",
+            max_request_size=16 << 20,
+            linger_ms=1000,  # Batches leave when full or flushed.
+            retry_backoff_ms=10,
+            max_block_ms=10_000,
+            metrics_enabled=False,
+            **options,
+        )
+        self._unconfirmed: list[_Write] = []
+        self._latest: dict[Any, _Write] = {}  # for each partition
+        self._failures: list[tuple[_Write, Exception]] = []  # as they happen
+        self._joined: set[Any] = set()
+        self._places: dict[str, list[Any]] = {}
+        self._turn, self._is_open = random.randrange(1 << 16), False
+        if self._is_transactional:
+            try:
+                bounded(self._producer.init_transactions, self._patience_s)
+            except BaseException:
+                self._producer.abandon()
+                raise
+
+    def _look_up(self, topic: str) -> list[Any]:
+        partitions = self._cluster.partitions_for_topic(topic)
+        partitions = partitions or bounded(lambda: self._producer.partitions_for(topic), self._patience_s)
+        return self._places.setdefault(topic, [TopicPartition(topic, number) for number in range(len(partitions))])
+
+    def _place(self, record: Outgoing) -> Any:
+        """Keys are hashed as by Kafka's Java client. Records without one share a partition per `send`."""
+        places = self._places.get(record.topic) or self._look_up(record.topic)
+        if record.partition is not None:
+            return places[record.partition % len(places)]
+        return places[(self._turn if record.key is None else key_hash(record.key)) % len(places)]
+
+    def _begin(self) -> None:
+        if self._is_transactional and not self._is_open:
+            self._producer.begin_transaction()
+            self._is_open = True
+
+    def send(self, records: Iterable[Outgoing], batch_bytes: int) -> None:
+        placed = [(self._place(record), record) for record in records]
+        try:
+            self._begin()
+            for place in {place for place, _ in placed} - self._joined if self._is_transactional else ():
+                self._producer.join_transaction(place)
+                self._joined.add(place)
+            for place, record in placed:
+                if not (place in self._latest and self._producer.add_to_open_batch(place, record)):
+                    self._open_batch(place, record, batch_bytes)
+                self._latest[place].size += record.size()
+        except errors.KafkaError as error:
+            raise self._refusal() or explain(error) from None
+        self._turn += 1
+        self._producer.wake()
+
+    def _open_batch(self, place: Any, record: Outgoing, batch_bytes: int) -> None:
+        write = self._latest[place] = _Write(self._producer.open_batch(place, record, batch_bytes), record.topic)
+        write.future.add_errback(lambda error: self._failures.append((write, error)))
+        self._unconfirmed.append(write)
+
+    def _refusal(self) -> Refused | None:
+        """Judges by the first failure, since it also fails the writes that had not left yet, to whatever topic."""
+        write, error = self._failures[0] if self._failures else (None, self._producer.transaction_error())
+        if isinstance(error, errors.TopicAuthorizationFailedError):
+            topics = [error.args[0]] if isinstance(error.args[0], str) else sorted(error.args[0])
+            return Refused(f"Kafka denied writes to {', '.join(topics)}; grant the ACLs in docs/security.md", topics)
+        if write and isinstance(error, _TOO_LARGE + _UNACCEPTABLE):
+            message = f"the topic {write.topic} refused a write ({type(error).__name__})"  # Its text may quote a key.
+            return Refused(message, [write.topic], write.size if isinstance(error, _TOO_LARGE) else None)
+        return None
+
+    def _flush(self) -> None:
+        deadline = time.monotonic() + self._patience_s
+        while True:
+            with suppress(errors.KafkaTimeoutError):
+                self._producer.flush(1)
+            if self._failures:  # A failed write does not stop kafka-python's commit, which would lose the record.
+                raise self._refusal() or self._failures[0][1]
+            if not (waiting := {write.topic for write in self._unconfirmed if not write.future.succeeded()}):
+                return
+            if gone := [topic for topic in waiting if not self._cluster.partitions_for_topic(topic)]:
+                raise Unreachable(f"the topic {min(gone)} is gone")  # kafka-python would retry until its time-out.
+            if time.monotonic() > deadline:
+                raise Unreachable(f"Kafka did not acknowledge writes to {', '.join(sorted(waiting))}")
+            self._cluster.request_update()
+
+    def flush(self) -> None:
+        if self._unconfirmed:
+            bounded(self._flush, self._patience_s + 2)
+            self._unconfirmed, self._latest = [], {}
+
+    def _commit(self, offsets: Offsets | None, membership: Membership | None) -> None:
+        if offsets and membership:
+            self._begin()
+            self._producer.send_offsets_to_transaction(as_committed(offsets), ConsumerGroupMetadata(*membership))
+        if self._is_open:
+            self._producer.commit_transaction()
+
+    def commit(self, offsets: Offsets | None = None, membership: Membership | None = None) -> None:
+        self.flush()
+        bounded(lambda: self._commit(offsets, membership), self._patience_s)
+        self._joined, self._places, self._is_open = set(), {}, False
+
+    def close(self) -> None:
+        if self._is_open:
+            quietly(self._producer.abort_transaction, 1)
+        self._producer.abandon()

@@ -1,0 +1,214 @@
+"""The worker's job on the loop: decide each batch, write the outcomes, and commit them with its offsets."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mt_router.errors import StreamError
+from mt_router.routing.policy import Unavailable
+from mt_router.routing.router import Router
+from mt_router.runtime import logs
+from mt_router.runtime.clock import Clock
+from mt_router.runtime.faults import ErrorRun
+from mt_router.runtime.health import Health
+from mt_router.runtime.metrics import Metrics, Tally
+from mt_router.runtime.reloading import Reloader
+from mt_router.stream import scoring
+from mt_router.stream.backend import (
+    Backend,
+    Batch,
+    Bounds,
+    Consumer,
+    Offsets,
+    Partition,
+    Producer,
+    Record,
+    Refused,
+    Unreachable,
+    largest_record,
+)
+from mt_router.stream.outputs import Output
+from mt_router.stream.topics import output_topics, require_topics
+from mt_router.stream.watcher import Watcher
+from mt_router.stream.writes import WritePlanner
+
+_RECORDS_PER_SEND = 250  # Earlier records travel while later ones are scored.
+_HOLD_S = 1.0
+
+
+@dataclass
+class _Written:
+    """What a batch has come to, short of its commit."""
+
+    errors: ErrorRun
+    tally: Tally = field(default_factory=Tally)
+    held: Offsets = field(default_factory=dict)  # for each partition that must wait, its first record that does
+    timestamps_ms: list[int] = field(default_factory=list)
+    scoring_s: float = 0.0
+
+
+class RoutingJob:
+    def __init__(
+        self, backend: Backend, reloader: Reloader, watcher: Watcher, metrics: Metrics, health: Health, clock: Clock
+    ) -> None:
+        self._backend, self._reloader, self._watcher = backend, reloader, watcher
+        self._metrics, self._health, self._clock = metrics, health, clock
+        self._kafka, self._admin = reloader.router.settings.kafka, backend.admin()
+        self._producer: Producer | None = None
+        self.transactional_id = self._new_id()
+        self._share = 1.0  # of a full batch, that the next poll asks for
+        self._errors, self._held = ErrorRun(), set[Partition]()
+        self._connected_at = self._resume_at = 0.0
+        self._is_checked = False
+
+    def _new_id(self) -> str:
+        return f"{self._kafka.group_id}-{uuid.uuid4().hex}"
+
+    def prepare(self) -> Bounds:
+        self._health.turned()
+        if self._watcher.failure:
+            raise self._watcher.failure
+        self._reloader.refresh(self._check_reload)
+        patience_s, stalled = self._reloader.router.settings.no_progress_s, self._watcher.progress.stalled
+        if stalled and self._producer and self._clock.now() - self._connected_at >= patience_s:
+            self._metrics.stalls.inc()
+            numbers = ", ".join(str(partition.number) for partition in sorted(stalled))
+            raise Unreachable(f"input partition {numbers} has had lag without progress for {patience_s:g} s")
+        return self._bounds()
+
+    def _bounds(self) -> Bounds:
+        records, size = (max(1, int(most * self._share)) for most in (self._kafka.batch_size, self._kafka.batch_bytes))
+        return Bounds(records, size, largest_record(self._reloader.router.settings.limits.max_bytes))
+
+    def _check_reload(self, router: Router) -> None:
+        """Only new topics must be there: an outage must not bar the change that works around it."""
+        if added := set(output_topics(router.settings)).difference(output_topics(self._reloader.router.settings)):
+            topics = self._admin.describe(added)
+            require_topics(topics, outputs=added)
+            self._watcher.outputs.update(topics)
+
+    def _check_start(self) -> None:
+        """A first start needs every topic. A restart must not turn one topic's outage into everyone's."""
+        source, names = self._kafka.input_topic, output_topics(self._reloader.router.settings)
+        topics = self._admin.describe([source, *names])
+        try:
+            require_topics(topics, outputs=names)
+        except StreamError:
+            partitions = topics[source].partitions
+            if not (partitions and self._admin.committed(self._kafka.group_id, partitions)):
+                raise
+
+    def _look_at_outputs(self) -> dict[str, Output]:
+        self._watcher.outputs.update(self._admin.describe(output_topics(self._reloader.router.settings)))
+        return self._watcher.outputs.now()
+
+    def connect(self) -> None:
+        if not self._is_checked:
+            self._check_start()
+            self._is_checked = True
+        self._look_at_outputs()
+        try:
+            # Under the same id, a new producer ends at once whatever the last one left open.
+            self._producer = self._backend.producer(self.transactional_id)
+        except Unreachable:
+            # A transaction that touched an offline partition cannot end, and holds its id until then.
+            self.transactional_id = self._new_id()
+            raise
+        self._connected_at = self._clock.now()
+
+    def disconnect(self, consumer: Consumer | None) -> None:
+        self._health.in_group, self._watcher.progress.owned = False, None
+        self._admin.close()
+        if producer := self._producer:
+            self._producer = None
+            producer.close()
+
+    def process(self, batch: Batch, consumer: Consumer) -> None:
+        if batch.membership and not self._health.in_group:
+            logs.info("ready", group=self._kafka.group_id)
+        self._health.in_group = batch.membership is not None
+        self._watcher.progress.owned = consumer.assignment() if batch.membership else None
+        if self._held and self._clock.now() >= self._resume_at:
+            consumer.resume(self._held)
+            self._held = set()
+        if batch.offsets and self._producer:
+            try:
+                self._deliver(batch, consumer, self._producer)
+            except Exception as error:
+                self._metrics.aborted.inc()
+                self._share = max(1, len(batch.records) // 4) / self._kafka.batch_size  # It may have been too slow.
+                if isinstance(error, Refused):
+                    self._watcher.outputs.learn(error)
+                raise
+
+    def _deliver(self, batch: Batch, consumer: Consumer, producer: Producer) -> None:
+        router = self._reloader.router
+
+        # 1. Decide the records, and start writing their outcomes.
+        written = self._write(router, batch.records, producer)
+
+        # 2. Wait until every write is acknowledged: no offset may pass a record whose outcome is not stored.
+        producer.flush()
+
+        # 3. Commit the offsets, short of any record that waits: in the writes' transaction, or else after them.
+        offsets = batch.offsets | written.held
+        if self._kafka.delivery == "exactly_once":
+            producer.commit(offsets, batch.membership)
+        else:
+            producer.commit()
+            consumer.commit(offsets)
+
+        # 4. Go back to the records that wait, and let their partitions rest while the others flow.
+        for partition, offset in written.held.items():
+            consumer.seek(partition, offset)
+        consumer.pause(written.held)
+        if written.held and not self._held:
+            self._resume_at = self._clock.now() + _HOLD_S
+        self._held.update(written.held)
+
+        # 5. Count only now, so that a batch that is read again counts once.
+        self._count(router, batch, offsets, written)
+
+    def _unavailable(self, router: Router, outputs: dict[str, Output]) -> Unavailable:
+        engines = router.settings.engines
+        closed = frozenset(name for name, engine in engines.items() if outputs[engine.topic].outage)
+        troubled = (closed | self._watcher.backlogs.stalled).intersection(engines)
+        return Unavailable(frozenset(name for name in troubled if engines[name].when_stalled == "divert"), closed)
+
+    def _write(self, router: Router, records: Sequence[Record], producer: Producer) -> _Written:
+        outputs, written = self._watcher.outputs.now(), _Written(replace(self._errors))
+        planner, unavailable = (
+            WritePlanner(router.settings, outputs, self._look_at_outputs),
+            self._unavailable(router, outputs),
+        )
+        for first in range(0, len(records), _RECORDS_PER_SEND):
+            some = [one for one in records[first : first + _RECORDS_PER_SEND] if one.partition not in written.held]
+            started, outgoing = self._clock.now(), []
+            outcomes = scoring.decide(router, some, unavailable, written.errors)
+            written.scoring_s += self._clock.now() - started
+            for record, outcome in zip(some, outcomes, strict=True):
+                if record.partition in written.held or (writes := planner.plan(record, outcome)) is None:
+                    written.held.setdefault(record.partition, record.offset)
+                    continue
+                outgoing += writes.records
+                written.tally.add(writes.outcome, writes.degraded)
+                written.timestamps_ms.append(record.timestamp_ms)
+            if outgoing:
+                producer.send(outgoing, planner.batch_bytes)
+        return written
+
+    def _count(self, router: Router, batch: Batch, offsets: Offsets, written: _Written) -> None:
+        bounds, size = self._bounds(), sum(len(record.value or b"") for record in batch.records)
+        was_full = not written.held and (len(batch.records) >= bounds.records or 2 * size >= bounds.size)
+        self._watcher.progress.committed(offsets, was_full)
+        for partition, count in batch.expired.items():
+            logs.warning("input_expired", partition=partition.number, count=count)
+            self._metrics.expired.inc(count)
+        if written.timestamps_ms:
+            self._errors, self._share = written.errors, min(1.0, 2 * self._share)
+            self._metrics.committed(router, written.tally)
+            self._metrics.scoring.observe([written.scoring_s])
+            stamps = np.array(written.timestamps_ms) / 1000
+            self._metrics.latency.observe(np.maximum(self._clock.wall() - stamps[stamps > 0], 0))
