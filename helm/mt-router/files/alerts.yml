@@ -18,6 +18,30 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: Documents are waiting to be routed., runbook: "docs/runbook.md#mtrouterlagging"}
+      - alert: MtRouterStalled
+        # The counter shows a stall that new clients mended between two scrapes.
+        expr: >-
+          max by (namespace, job) (mt_router_stalled) == 1
+          or sum by (namespace, job) (increase(mt_router_stalls_total[10m])) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: Input has waited without progress., runbook: "docs/runbook.md#mtrouterstalled"}
+      - alert: MtRouterTopicUnavailable
+        expr: max by (namespace, job, topic) (mt_router_topic_unavailable) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: A topic takes no writes., runbook: "docs/runbook.md#mtroutertopicunavailable"}
+      - alert: MtRouterInputExpired
+        # A worker often counts them before its first scrape, where `increase` would see nothing.
+        expr: >-
+          sum by (namespace, job) (
+          max_over_time(mt_router_expired_records_total[1h]) - mt_router_expired_records_total offset 1h
+          or max_over_time(mt_router_expired_records_total[1h])
+          ) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $value }} input records expired unread.'
+          runbook: docs/runbook.md#mtrouterinputexpired
       - alert: MtRouterAborting
         expr: sum by (namespace, job) (increase(mt_router_aborted_transactions_total[10m])) > 10
         for: 5m
