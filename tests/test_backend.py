@@ -240,6 +240,7 @@ def test_topics_are_described_and_a_new_one_has_a_new_id(bench):
     assert (info.outage, info.partitions, info.may_write) == (None, [bench.first, bench.second], True)
     assert (info.config["max.message.bytes"], bench.admin.broker_count()) == ("100000", 1)
     other = f"{bench.topic}-other"
+    assert (bench.admin.topic_id(bench.topic), bench.admin.topic_id(other)) == (info.id, None)
     bench.admin.create(other, TopicSpec(1, 1, {}), dry_run=True)
     with pytest.raises(Refused):
         bench.admin.create(other, TopicSpec(1, 5, {}))

@@ -37,6 +37,8 @@ def load(tmp_path):
         ('[kafka.options]\n"isolation.level" = "x"', "remove isolation.level; it would break"),
         ('[kafka.options]\nsasl_plain_password = "hunter2"', "[kafka.tls] and [kafka.sasl] set it"),
         ('[kafka.options]\n"client.rack" = "a"', "did you mean 'client_rack'?"),
+        ('[kafka.options]\nproxy_url = "me:hunter2@proxy"', "kafka.options.proxy_url: start it with socks5://"),
+        ("[kafka.options]\nrequest_timeout_ms = 30", "request_timeout_ms: should be greater than or equal to 100"),
         ('[kafka]\nreplay_topic = "mt.documents"', "replay_topic"),
     ],
 )

@@ -130,6 +130,18 @@ def test_an_outage_of_the_brokers_does_not_end_the_run(engine, cluster):
         assert (engine.run(work, until=1, bootstrap_servers=proxy.address), engine.committed()) == ([0, 1], 2)
 
 
+def test_work_on_a_deleted_topic_commits_nothing_to_its_successor(engine):
+    def work(decision):
+        if decision["id"] == 2:
+            engine.pipeline.delete(engine.topic)
+            engine.pipeline.create_topics()
+            engine.pipeline.producer = engine.pipeline.new_producer()
+            engine.send(*range(3, 9))
+
+    engine.send(0, 1, 2)
+    assert set(engine.run(work, until=8)) == set(range(9))
+
+
 def test_a_hold_keeps_its_record_and_those_after_it_uncommitted(engine):
     holds = {}
     engine.send(0, 1, 2)

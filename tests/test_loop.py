@@ -108,6 +108,18 @@ def test_replay_learns_a_limit_that_the_input_does_not_state(simulation):
     assert [letter.offset for letter in simulation.dead_letters().waiting()] == [1]
 
 
+@pytest.mark.parametrize("count", [3, 10])
+def test_an_input_topic_that_is_made_anew_is_read_from_its_start(simulation, count):
+    simulation.start()
+    simulation.send(*[document()] * 3, partition=0)
+    simulation.run(1)
+    simulation.cluster.delete("mt.documents")
+    simulation.create_topics()
+    simulation.send(*[document()] * count, partition=0)
+    simulation.run(5)
+    assert sorted(simulation.numbers()) == list(range(3 + count))
+
+
 def test_a_batch_ends_at_its_bytes(new_simulation):
     simulation, sizes = new_simulation("batch_bytes = 10000"), []
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from contextlib import ExitStack, closing
 
@@ -9,6 +10,7 @@ import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
 from broker import AUTHORIZER, Unavailable, jars
+from load import Hooked
 from mt_router.stream.backend import Outgoing
 from mt_router.stream.kafka_python import KafkaPython
 from needs import missing, own_cluster, program
@@ -141,6 +143,28 @@ def test_a_deleted_topic_diverts_where_its_owner_allows(pipeline):
     decision = json.loads(pipeline.reader("general").until(1)[0].value())
     assert (decision["reason"], decision["preferred_engine"]) == ("diverted", "news")
     assert causes(pipeline.reader("dead-letters").until(1)) == ["engine_unavailable"]
+
+
+@pytest.mark.parametrize("point", ["idle", "scoring"])
+def test_no_offset_of_a_deleted_input_topic_skips_records_of_its_successor(pipeline, point):
+    hooked, reader = Hooked(pipeline), pipeline.reader("manuals")
+    for _ in range(20):
+        pipeline.send(document(id="old"))
+    reader.until(20)
+    if point == "scoring":
+        hooked.arm(point, 0.5)
+        pipeline.send(document(id="old"))
+        hooked.reached()
+    hooked.worker.send_signal(signal.SIGSTOP)
+    pipeline.delete(pipeline.input)
+    pipeline.create_topics()
+    pipeline.producer = pipeline.new_producer()
+    for number in range(100):
+        pipeline.send(document(id=number))
+    pipeline.flush()
+    hooked.worker.send_signal(signal.SIGCONT)
+    wait_for(lambda: 99 in ids(reader.poll()), "the last document")
+    assert [one for one in ids(reader.drain()) if one != "old"] == list(range(100))
 
 
 def test_replay_outlasts_its_groups_and_carries_over_their_progress(pipeline):

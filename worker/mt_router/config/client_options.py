@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from mt_router.config.fields import Section
 
 Amount = Annotated[int | None, Field(ge=0, lt=2**31)]
+TimeOut = Annotated[int | None, Field(ge=100, lt=2**31)]  # Less is a mistake for seconds.
 
 _REFUSED = {
     "it would break the delivery guarantee": (
@@ -43,8 +44,8 @@ class ClientOptions(Section):
     compression_type: Literal["gzip", "snappy", "lz4", "zstd"] | None = Field(
         None, description="Compress what we write: `gzip`, `snappy`, `lz4` or `zstd`."
     )
-    bootstrap_timeout_ms: Amount = Field(None, description="For a client's first connection; 5,000 if absent.")
-    request_timeout_ms: Amount = Field(None, description="For one request; 15,000 if absent.")
+    bootstrap_timeout_ms: TimeOut = Field(None, description="For a client's first connection; 5,000 if absent.")
+    request_timeout_ms: TimeOut = Field(None, description="For one request; 15,000 if absent.")
     connections_max_idle_ms: Amount = Field(None, description="Close a connection that is idle this long.")
     metadata_max_age_ms: Amount = Field(None, description="How soon new partitions are noticed; 5,000 if absent.")
     reconnect_backoff_ms: Amount = Field(None, description="The first pause after a failed connection.")
@@ -57,8 +58,8 @@ class ClientOptions(Section):
     enable_incremental_fetch_sessions: bool | None = Field(None, description="Off for brokers that lack them.")
     linger_ms: Amount = Field(None, description="How long a write waits for others. A commit ends the wait.")
     max_request_size: Amount = Field(None, description="The most bytes of batches in one request; 16 MiB if absent.")
-    max_block_ms: Amount = Field(None, description="For a producer's start, and its look-up of a topic.")
-    delivery_timeout_ms: Amount = Field(None, description="For one write, with its retries.")
+    max_block_ms: TimeOut = Field(None, description="For a producer's start, and its look-up of a topic.")
+    delivery_timeout_ms: TimeOut = Field(None, description="For one write, with its retries.")
 
     @model_validator(mode="before")
     @classmethod
@@ -67,6 +68,13 @@ class ClientOptions(Section):
             if reason := REFUSED.get(name.replace(".", "_")):
                 raise ValueError(f"remove {name}; {reason}")
         return values
+
+    @field_validator("proxy_url")
+    @classmethod
+    def _has_a_known_scheme(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("socks5://", "socks5h://", "http://")):
+            raise ValueError("start it with socks5://, socks5h:// or http://")
+        return url
 
     def given(self) -> dict[str, Any]:
         values = self.model_dump(exclude_none=True)

@@ -29,7 +29,9 @@ class Engine(Section):
         None, description="Only these tenants' documents may reach it; absent means any."
     )
     consumer_group: str | None = Field(None, description="The engine's own group, whose backlog is watched.")
-    when_stalled: Literal["wait", "divert"] = Field("wait", description="`wait` or `divert`; also if its topic fails.")
+    when_stalled: Literal["wait", "divert"] = Field(
+        "wait", description="`wait`, or `divert`, which needs `consumer_group` and also applies if its topic fails."
+    )
     stall_backlog: int = Field(10_000, ge=1, description="It is stalled from this backlog on.")
     resume_backlog: int | None = Field(None, ge=0, description="And until this one. By default a tenth of that.")
     drained: bool = Field(False, description="Divert its documents now, whatever its backlog.")

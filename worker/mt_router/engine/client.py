@@ -3,7 +3,6 @@
 import json
 import threading
 from collections.abc import Callable
-from contextlib import closing
 from typing import Any, NamedTuple
 
 from mt_router.config.kafka import Kafka
@@ -16,6 +15,7 @@ from mt_router.stream.backend import Backend, Batch, Bounds, Consumer, Headers, 
 from mt_router.stream.kafka_python import KafkaPython
 from mt_router.stream.loop import Loop
 from mt_router.stream.reading import partitions_of
+from mt_router.stream.topic_guard import TopicGuard
 
 _WAIT_S, _TICK_S = 0.1, 1.0
 
@@ -43,17 +43,17 @@ class _FeedingJob:
     """Fills the ledger and commits from it. It keeps polling, and so stays in the group, however slow the work."""
 
     def __init__(self, backend: Backend, topic: str, ledger: Ledger, bounds: Bounds) -> None:
-        self._backend, self._topic, self._ledger, self._bounds = backend, topic, ledger, bounds
-        self._is_checked = False
+        self._admin, self._topic, self._ledger, self._bounds = backend.admin(), topic, ledger, bounds
+        self._guard, self._is_checked = TopicGuard(self._admin, topic, SYSTEM_CLOCK), False
 
     def prepare(self) -> Bounds:
         return self._bounds
 
     def connect(self) -> None:
         if not self._is_checked:
-            with closing(self._backend.admin()) as admin:
-                partitions_of(admin, self._topic)
+            partitions_of(self._admin, self._topic)
             self._is_checked = True
+        self._guard.begin()
 
     def process(self, batch: Batch, consumer: Consumer) -> None:
         self._ledger.add(batch)
@@ -64,10 +64,12 @@ class _FeedingJob:
         (consumer.resume if has_room else consumer.pause)(consumer.assignment())
         if batch.membership:
             self._commit(consumer)
+        self._guard.while_idle()
 
     def _commit(self, consumer: Consumer) -> None:
         if offsets := self._ledger.committable():
             try:
+                self._guard.before_commit()
                 consumer.commit(offsets)
             except StreamError as error:
                 logs.warning("commit_failed", topic=self._topic, cause=str(error))
@@ -82,6 +84,7 @@ class _FeedingJob:
             pass  # It is logged, and the work comes again.
         finally:
             self._ledger.rewind()
+            self._admin.close()
 
 
 class EngineClient:

@@ -178,6 +178,9 @@ class Admin(Protocol):
     def describe(self, topics: Collection[str]) -> dict[str, TopicInfo]:
         """Never creates a topic."""
 
+    def topic_id(self, topic: str) -> str | None:
+        """Cheaper than `describe`. None for a topic that is missing or denied."""
+
     def extents(self, partitions: Collection[Partition], stable: bool = True) -> dict[Partition, Extent]:
         """A `stable` end stops at the first transaction that is still open."""
 

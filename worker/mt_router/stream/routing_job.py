@@ -30,6 +30,7 @@ from mt_router.stream.backend import (
     largest_record,
 )
 from mt_router.stream.outputs import Output
+from mt_router.stream.topic_guard import TopicGuard
 from mt_router.stream.topics import output_topics, require_topics
 from mt_router.stream.watcher import Watcher
 from mt_router.stream.writes import WritePlanner
@@ -56,6 +57,7 @@ class RoutingJob:
         self._backend, self._reloader, self._watcher = backend, reloader, watcher
         self._metrics, self._health, self._clock = metrics, health, clock
         self._kafka, self._admin = reloader.router.settings.kafka, backend.admin()
+        self._guard = TopicGuard(self._admin, self._kafka.input_topic, clock)
         self._producer: Producer | None = None
         self.transactional_id = self._new_id()
         self._share = 1.0  # of a full batch, that the next poll asks for
@@ -108,6 +110,7 @@ class RoutingJob:
         if not self._is_checked:
             self._check_start()
             self._is_checked = True
+        self._guard.begin()
         self._look_at_outputs()
         try:
             # Under the same id, a new producer ends at once whatever the last one left open.
@@ -142,6 +145,8 @@ class RoutingJob:
                 if isinstance(error, Refused):
                     self._watcher.outputs.learn(error)
                 raise
+        else:
+            self._guard.while_idle()
 
     def _deliver(self, batch: Batch, consumer: Consumer, producer: Producer) -> None:
         router = self._reloader.router
@@ -153,6 +158,7 @@ class RoutingJob:
         producer.flush()
 
         # 3. Commit the offsets, short of any record that waits: in the writes' transaction, or else after them.
+        self._guard.before_commit()
         offsets = batch.offsets | written.held
         if self._kafka.delivery == "exactly_once":
             producer.commit(offsets, batch.membership)

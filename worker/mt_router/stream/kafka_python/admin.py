@@ -78,6 +78,10 @@ class AdminAdapter:
             for one in found
         }
 
+    def topic_id(self, topic: str) -> str | None:
+        (found,) = self._call(lambda admin: admin.describe_topics([topic]))
+        return None if found["error_code"] else _info(found, {}).id
+
     def extents(self, partitions: Collection[Partition], stable: bool = True) -> dict[Partition, Extent]:
         def offsets(spec: Any) -> Any:
             asked, isolation = (

@@ -65,7 +65,8 @@ def _failure(kafka: Kafka, error: Exception, causes: list[BaseException]) -> Con
             return StreamError(f"{where} refused the login; check the mechanism and credentials in kafka.sasl")
         if "CERTIFICATE" in cause:
             return StreamError(f"{where}: a TLS certificate was not accepted; check the files in kafka.tls")
-    return Unreachable(f"cannot reach {where}; check that it runs, and kafka.bootstrap_servers, tls and sasl")
+    sections = "tls, sasl and options" if kafka.options.given() else "tls and sasl"
+    return Unreachable(f"cannot reach {where}; check that it runs, and kafka.bootstrap_servers, {sections}")
 
 
 def connect(kind: Any, kafka: Kafka, **own: Any) -> tuple[Any, Any]:

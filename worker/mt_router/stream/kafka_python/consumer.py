@@ -45,7 +45,7 @@ class ConsumerAdapter:
     def __init__(self, kafka: Kafka, group: str | None) -> None:
         session_ms = int(kafka.session_timeout_s * 1000)
         self._wait_ms, self._patience_s = _MEMBER_WAIT_MS if group else _READER_WAIT_MS, patience_s(kafka)
-        self._consumer, self._cluster = connect(
+        self._consumer, _ = connect(
             KafkaConsumer,
             kafka,
             group_id=group,
@@ -62,13 +62,11 @@ class ConsumerAdapter:
         )
         self._budget, self._rebalances = fetching.install(self._consumer._fetcher), _Rebalances(self._consumer)
         self._reported: Offsets = {}
-        self._topic_ids: dict[str, object] = {}
 
     def subscribe(self, topic: str) -> None:
         self._consumer.subscribe([topic], listener=self._rebalances)
         # Without the partitions, the first join would assign none, and a second would have to follow.
         bounded(lambda: self._consumer.partitions_for_topic(topic), self._patience_s)
-        self._topic_ids[topic] = self._cluster.topic_id(topic)
 
     def assign(self, partition: Partition, offset: int) -> None:
         self._consumer.assign([TopicPartition(*partition)])
@@ -100,9 +98,6 @@ class ConsumerAdapter:
     def poll(self, bounds: Bounds) -> Batch:
         expired: dict[Partition, int] = {}
         records = bounded(lambda: self._fetch(bounds, expired), self._patience_s)
-        for topic, known in self._topic_ids.items():
-            if self._cluster.topic_id(topic) not in (known, None):  # Our positions are in the old one.
-                raise Unreachable(f"the topic {topic} was deleted and made again")
         rewound, self._rebalances.happened = self._rebalances.happened, False
         positions = {Partition(*place): at.offset for place, at in self._positions().items()}
         moved = {key: at for key, at in positions.items() if rewound or self._reported.get(key) != at}

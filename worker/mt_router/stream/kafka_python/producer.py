@@ -89,6 +89,7 @@ class ProducerAdapter:
     def __init__(self, kafka: Kafka, transactional_id: str) -> None:
         self._is_transactional = kafka.delivery == "exactly_once"
         self._patience_s = max(patience_s(kafka), kafka.transaction_timeout_s)
+        self._look_up_s = (kafka.options.max_block_ms or 3000) / 1000  # A missing topic takes all of it.
         options: dict[str, Any] = {"enable_idempotence": False, "max_in_flight_requests_per_connection": 1}
         if self._is_transactional:
             timeout_ms = int(kafka.transaction_timeout_s * 1000)
@@ -118,8 +119,11 @@ class ProducerAdapter:
                 raise
 
     def _look_up(self, topic: str) -> list[Any]:
-        partitions = self._cluster.partitions_for_topic(topic)
-        partitions = partitions or bounded(lambda: self._producer.partitions_for(topic), self._patience_s)
+        if not (partitions := self._cluster.partitions_for_topic(topic)):
+            try:
+                partitions = bounded(lambda: self._producer.partitions_for(topic), self._look_up_s)
+            except Unreachable:
+                raise Unreachable(f"the topic {topic} was not found within {self._look_up_s:g} s") from None
         return self._places.setdefault(topic, [TopicPartition(topic, number) for number in range(len(partitions))])
 
     def _place(self, record: Outgoing) -> Any:

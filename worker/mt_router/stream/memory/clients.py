@@ -184,6 +184,9 @@ class _Admin:
         with self._cluster.lock:
             return {name: self._info(name) for name in topics}
 
+    def topic_id(self, topic: str) -> str | None:
+        return self.describe([topic])[topic].id or None
+
     def extents(self, partitions: Collection[Partition], stable: bool = True) -> dict[Partition, Extent]:
         with self._cluster.lock:
             logs = {partition: self._cluster.log(partition) for partition in partitions}
