@@ -4,10 +4,11 @@ from contextlib import closing, suppress
 
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, ElectionType, KafkaException, TopicPartition
+from confluent_kafka.admin import AdminClient
 
 from faults import QUICK, FaultyLoad
 from needs import own_cluster
-from pipeline import Pipeline, wait_for
+from pipeline import QUIET, Pipeline, wait_for
 from texts import document
 
 
@@ -66,8 +67,9 @@ def test_watching_an_engine_survives_the_move_of_its_coordinator(three_brokers, 
             wait_for(lambda: worker.metric("engine_backlog", engine="manuals") > before, "the backlog to grow")
 
         def coordinator():
+            admin = AdminClient({"bootstrap.servers": pipeline.address} | QUIET)  # An old one keeps its first answer.
             with suppress(KafkaException):
-                return pipeline.admin.describe_consumer_groups([group])[group].result().coordinator.id
+                return admin.describe_consumer_groups([group])[group].result().coordinator.id
 
         def is_back():
             with suppress(KafkaException):
