@@ -56,7 +56,9 @@ def three_brokers():
 
 def test_watching_an_engine_survives_the_move_of_its_coordinator(three_brokers, sample, tmp_path):
     with closing(Pipeline(three_brokers.address(), sample, tmp_path, "partitions = 1")) as pipeline:
-        group, start = f"{pipeline.prefix}-engine", TopicPartition(pipeline.topic("manuals"), 0, 0)
+        # These names hash to neighbouring partitions of the offsets topic, so the worker's own group stays put.
+        group, start = f"{pipeline.prefix}-1", TopicPartition(pipeline.topic("manuals"), 0, 0)
+        pipeline.edit(f'group_id = "{pipeline.prefix}"', f'group_id = "{pipeline.prefix}-0"')
         pipeline.edit("[engines.manuals]\n", f'[engines.manuals]\nconsumer_group = "{group}"\n')
         worker = pipeline.start().ready()
         pipeline.admin.alter_consumer_group_offsets([ConsumerGroupTopicPartitions(group, [start])])[group].result()
