@@ -35,15 +35,14 @@ def _pad(space: Workspace, end: int) -> None:
         store(space.columns, component * space.columns.shape[1] + end - LANES, splat(1.0))
 
 
-@kernel
+@step
 def _transpose(probabilities: Array, first: int, tokens: int, space: Workspace, at: int) -> None:
     """Copy a sentence's rows into the columns at `at`."""
     for token in range(tokens):
         space.present[np.uint64(at + token)] = 1
     for component in range(len(space.columns)):
-        column, rows = space.columns[component, at:], probabilities[first:]
         for token in range(tokens):
-            column[token] = rows[token, component]
+            space.columns[component, np.uint64(at + token)] = probabilities[np.uint64(first + token), component]
 
 
 @kernel
