@@ -6,8 +6,6 @@ import signal
 import time
 from contextlib import contextmanager
 
-from confluent_kafka import TopicPartition
-
 from load import VALUES, Hooked, Load
 from pipeline import wait_for
 from proxy import END_TXN, SYNC_GROUP
@@ -102,8 +100,7 @@ class FaultyLoad(Load):
             self.pipeline.send(document(), "expired", partition=0)
         self.pipeline.flush()
         end = self.pipeline.committed(self.pipeline.prefix, self.pipeline.input)[0] + 100
-        (deleted,) = self.pipeline.admin.delete_records([TopicPartition(self.pipeline.input, 0, end)]).values()
-        deleted.result()
+        self.pipeline.expire(0, end)
         self.held = set()
         self.hooked = [Hooked(self.pipeline, self.env) for _ in self.hooked]
 

@@ -252,9 +252,22 @@ class Pipeline:
             created.result()
         return lambda: [done.result() for done in self.admin.delete_acls([AclBindingFilter(*denial)]).values()]
 
+    def _ask(self, request):
+        """Each try has a new client, since a cached leader or coordinator may have moved."""
+
+        def answer():
+            admin = AdminClient({"bootstrap.servers": self.address} | QUIET)
+            (found,) = request(admin).values()
+            return not found.exception() and found
+
+        return wait_for(answer, "Kafka's answer").result()
+
+    def expire(self, partition, end):
+        self._ask(lambda admin: admin.delete_records([TopicPartition(self.input, partition, end)]))
+
     def committed(self, group, topic):
-        (found,) = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)]).values()
-        return {one.partition: one.offset for one in found.result().topic_partitions if one.topic == topic}
+        found = self._ask(lambda admin: admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)]))
+        return {one.partition: one.offset for one in found.topic_partitions if one.topic == topic}
 
     def lag(self):
         """As KEDA counts it."""
