@@ -157,7 +157,7 @@ class Pipeline:
             + f'input_topic = "{self.input}"\ndead_letter_topic = "{self.dead}"\n{kafka}\n'
         )
         self.workers, self._readers, self.partitions = [], [], self.settings.kafka.partitions
-        self.admin = AdminClient({"bootstrap.servers": address} | QUIET)
+        self.admin = self.new_admin()
         self.producer = self.new_producer()
         if create:
             self.create_topics()
@@ -171,7 +171,7 @@ class Pipeline:
         """Waits for leaders: if a partition comes up between two batches, librdkafka drops the first."""
 
         def ends():
-            admin = AdminClient({"bootstrap.servers": self.address} | QUIET)  # Cached leaders must not outlive a fault.
+            admin = self.new_admin()  # Cached leaders must not outlive a fault.
             found = admin.list_offsets(dict.fromkeys(places, OffsetSpec.latest()), request_timeout=5).values()
             return not any(end.exception() for end in found) and [end.result().offset for end in found]
 
@@ -181,6 +181,9 @@ class Pipeline:
     @property
     def settings(self):
         return load_settings(self.config)
+
+    def new_admin(self):
+        return AdminClient({"bootstrap.servers": self.address} | QUIET)
 
     def new_producer(self, **options):
         safe = {"enable.idempotence": True, "message.max.bytes": 64 << 20, "reconnect.backoff.max.ms": 500}
@@ -256,7 +259,7 @@ class Pipeline:
         """Each try has a new client, since a cached leader or coordinator may have moved."""
 
         def answer():
-            admin = AdminClient({"bootstrap.servers": self.address} | QUIET)
+            admin = self.new_admin()
             (found,) = request(admin).values()
             return not found.exception() and found
 

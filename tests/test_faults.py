@@ -4,11 +4,10 @@ from contextlib import closing, suppress
 
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, ElectionType, KafkaException, TopicPartition
-from confluent_kafka.admin import AdminClient
 
 from faults import QUICK, FaultyLoad
 from needs import own_cluster
-from pipeline import QUIET, Pipeline, wait_for
+from pipeline import Pipeline, wait_for
 from texts import document
 
 
@@ -69,7 +68,7 @@ def test_watching_an_engine_survives_the_move_of_its_coordinator(three_brokers, 
             wait_for(lambda: worker.metric("engine_backlog", engine="manuals") > before, "the backlog to grow")
 
         def coordinator():
-            admin = AdminClient({"bootstrap.servers": pipeline.address} | QUIET)  # An old one keeps its first answer.
+            admin = pipeline.new_admin()  # An old one keeps its first answer.
             with suppress(KafkaException):
                 return admin.describe_consumer_groups([group])[group].result().coordinator.id
 

@@ -288,8 +288,7 @@ def test_input_that_expired_unread_is_counted(pipeline):
     for number in range(1, 51):
         pipeline.send(document(id=number))
     pipeline.flush()
-    (deleted,) = pipeline.admin.delete_records([TopicPartition(pipeline.input, 0, 41)]).values()
-    deleted.result()
+    pipeline.expire(0, 41)
     worker = pipeline.start()
     assert ids(reader.until(11)) == [0, *range(41, 51)]
     wait_for(lambda: worker.metric("expired_records_total") == 40, "the metric", 20)
