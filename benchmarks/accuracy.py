@@ -8,12 +8,22 @@ from harness import decide, router_for, run_sections, scratch, table
 
 import numpy as np
 
+from helpers.shared_data import (
+    OPUS,
+    SETS,
+    SHARED,
+    corpus,
+    corpus_path,
+    lines_of,
+    runs_of,
+    training_files,
+    unseen_test_lines,
+)
 from mt_router import Router
 from mt_router.analysis import bleu
 from mt_router.analysis.evaluate import Evaluation, calibration
 from mt_router.analysis.labelled import Labelled
 from peers import train_fasttext, train_svm
-from shared_data import OPUS, SETS, SHARED, corpus, corpus_path, lines_of, runs_of, training_files, unseen_test_lines
 
 DEV = "--dev" in sys.argv
 SPECIALISTS = ("medical", "law", "it", "koran")

@@ -14,18 +14,18 @@ import mt_router.text.batch  # Numba cannot compile instrumented functions, so t
 
 with atheris.instrument_imports(include=["mt_router", "polib"]):
     import mt_router.corpora.reading
-    import mt_router.routing.documents
+    import mt_router.routing.decoding
 
+from helpers.memories import FILES
+from helpers.shared_data import ROOT
 from mt_router import Rejection, RouterError, split_sentences, tokenise
-from shared_data import ROOT
-from test_formats import FILES
 
 FOLDER, NAMES = scratch(), [*FILES, "a.txt", "a.txt.gz"]
 
 
 def documents(data):
-    outcome = next(router.decide([data]))
-    assert isinstance(outcome, Rejection) or json.loads(outcome[0].payload, parse_constant=sys.exit)["engine"]
+    answer = next(router.decide([data]))
+    assert isinstance(answer, Rejection) or json.loads(answer[0].payload, parse_constant=sys.exit)["engine"]
 
 
 def tokeniser(data):

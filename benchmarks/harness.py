@@ -9,7 +9,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 import mt_router
-from shared_data import write_project
+from helpers.shared_data import write_project
 
 _scratch = tempfile.TemporaryDirectory(prefix="mt-router-benchmark-")
 

@@ -11,8 +11,8 @@ from harness import scratch, table
 
 import orjson
 
-from broker import Cluster
-from pipeline import Pipeline, wait_for
+from helpers.cluster import Cluster
+from helpers.pipeline import Pipeline, wait_for
 from workload import documents, project
 
 LIMIT_MB = 1000

@@ -7,12 +7,12 @@ from harness import built, run_sections, table
 
 import numpy as np
 
+from helpers.shared_data import OPUS, SHARED, corpus, lines_of
 from mt_router import Router
 from mt_router.analysis import bleu
 from mt_router.analysis.compare import Options, all_pairs, pairwise_js, streams_of, subsets
 from mt_router.analysis.discovery import Method, discover
 from mt_router.engine import TargetMixture
-from shared_data import OPUS, SHARED, corpus, lines_of
 
 FOUR = ("medical", "law", "it", "koran")
 WEIGHTINGS = ("background", "document", "sentence", "hybrid")
@@ -41,7 +41,7 @@ def divergence():
     rows = []
     for language, name, options in variants:
         streams = streams_of(three_domains(language), language, options)
-        matrices = [np.array(matrix.js) for matrix in all_pairs(streams, (10_000, 25_000))]
+        matrices = [np.array(matrix["js"]) for matrix in all_pairs(streams, (10_000, 25_000))]
         whole = np.array(
             [
                 [pairwise_js(streams, subsets(a[:10_000], 10_000), b[None, 10_000:110_000]).mean() for b in streams.ids]

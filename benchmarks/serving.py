@@ -12,9 +12,9 @@ from harness import run_sections, scratch, table
 import numpy as np
 import psutil
 
-from broker import Cluster
+from helpers.cluster import Cluster
+from helpers.pipeline import Pipeline, wait_for
 from mt_router import Router
-from pipeline import Pipeline, wait_for
 from workload import cpu_seconds, project, records, route_job
 
 ROUND = 30_000

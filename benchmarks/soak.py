@@ -12,11 +12,11 @@ from harness import built, scratch, table
 
 import numpy as np
 
-from broker import AUTHORIZER, Cluster
-from faults import FaultyLoad
-from pipeline import Pipeline
-from proxy import Proxy
-from shared_data import ROOT
+from helpers.cluster import AUTHORIZER, Cluster
+from helpers.faults import FaultyLoad
+from helpers.pipeline import Pipeline
+from helpers.proxy import Proxy
+from helpers.shared_data import ROOT
 
 FAULTS = (
     *("kill", "kill_before_commit", "freeze", "freeze_before_commit", "slow_batch", "replace_worker"),

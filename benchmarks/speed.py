@@ -16,10 +16,10 @@ from harness import router_for, run_sections, scratch, table
 import numpy as np
 import orjson
 
-import reference
+from helpers import reference
+from helpers.shared_data import OPUS, corpus, write_project
 from mt_router import Router
 from peers import train_fasttext
-from shared_data import OPUS, corpus, write_project
 from workload import cpu_seconds, documents, project, records, route_job
 
 ROUNDS = 5
@@ -32,8 +32,9 @@ STAGES = {
     "Mixture weights": ("mixture_weights",),
     "JS": ("divergences",),
     "Linear model": ("sum_evidence", "repeated_evidence", "count_words"),
-    "Calibrate, smooth, novelty": ("probabilities", "smooth", "novelty", "_doubts"),
-    "Write JSON": ("encode_scores", "assemble"),
+    "Calibrate, smooth, novelty": ("domain_probabilities", "smooth", "novelty", "_in_wrong_language"),
+    "Choose": ("choose_whole",),
+    "Write JSON": ("encode",),
 }
 
 
@@ -92,10 +93,12 @@ def stages():
     found = {(name, file): entry[3] for (file, _, name), entry in pstats.Stats(profile).stats.items()}
     total = max(found.values())
     spent = {
-        stage: sum(t for (name, file), t in found.items() if name in names and "mt_router" in file)
+        stage: sum(
+            t for (name, file), t in found.items() if name in names and "mt_router" in file and "tokeniser" not in file
+        )
         for stage, names in STAGES.items()
     }
-    spent["Policy and the rest"] = total - sum(spent.values())
+    spent["The rest"] = total - sum(spent.values())
     table(
         "Under cProfile, which inflates the Python stages",
         ["Stage", "Share"],

@@ -9,9 +9,9 @@ from harness import built
 
 import orjson
 
+from helpers.shared_data import OPUS, corpus, training_files
 from mt_router.cli.routing import write_decisions
-from mt_router.routing.records import BLOCK, split_lines
-from shared_data import OPUS, corpus, training_files
+from mt_router.routing.json_lines import BLOCK, split_lines
 
 
 @cache

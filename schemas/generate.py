@@ -9,7 +9,9 @@ from pydantic import TypeAdapter
 
 from mt_router.config.load import section_in
 from mt_router.config.settings import Settings
-from mt_router.routing.messages import RESERVED, Cause, DecisionMessage, DocumentMessage, RejectionMessage
+from mt_router.messages.decision import RESERVED, Decision
+from mt_router.messages.document import DocumentFields
+from mt_router.messages.rejection import Cause, RejectionFields
 from mt_router.runtime.metrics import Metrics
 from mt_router.stream import dead_letters
 
@@ -27,9 +29,9 @@ ONE_CONTENT = {
 def schemas():
     unreserved = {"propertyNames": {"not": {"enum": sorted(RESERVED)}}}
     return {
-        "document": DIALECT | TypeAdapter(DocumentMessage).json_schema() | ONE_CONTENT | unreserved,
-        "decision": DIALECT | TypeAdapter(DecisionMessage).json_schema() | ONE_CONTENT,
-        "rejection": DIALECT | TypeAdapter(RejectionMessage).json_schema(),
+        "document": DIALECT | TypeAdapter(DocumentFields).json_schema() | ONE_CONTENT | unreserved,
+        "decision": DIALECT | TypeAdapter(Decision).json_schema() | ONE_CONTENT,
+        "rejection": DIALECT | TypeAdapter(RejectionFields).json_schema(),
     }
 
 

@@ -2,14 +2,19 @@ import os
 import shutil
 from contextlib import ExitStack, closing, suppress
 
+# Before NumPy loads. Idle threads spin, and would slow the tests that run beside them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import mt_router
-from broker import VERSION, Cluster, Unavailable
-from needs import missing
-from pipeline import Pipeline
-from shared_data import ROOT, SHARED, training_files, write_project
+from helpers.bilingual import build_bilingual
+from helpers.cluster import VERSION, Cluster, Unavailable
+from helpers.needs import missing
+from helpers.pipeline import Pipeline
+from helpers.shared_data import ROOT, SHARED, training_files, write_project
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -17,6 +22,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 for variable in [name for name in os.environ if name.startswith("MT_ROUTER_") and name != "MT_ROUTER_TEST_DATA"]:
     del os.environ[variable]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"kafka", "cluster"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.broker)
+        if "real_project" in item.fixturenames:  # In parallel, only one process then builds the large bundles.
+            item.add_marker(pytest.mark.xdist_group("real_project"))
 
 
 @pytest.fixture(scope="session")
@@ -46,6 +60,11 @@ def router(sample):
 
 
 @pytest.fixture(scope="session")
+def bilingual(tmp_path_factory):
+    return build_bilingual(tmp_path_factory.mktemp("bilingual"))
+
+
+@pytest.fixture(scope="session")
 def real_project(shared, tmp_path_factory):
     """language -> a built router.toml for its public corpora"""
     configs = {}
@@ -70,7 +89,7 @@ def _docker_answers():
 def kafka():
     """The address of real Apache Kafka."""
     if _docker_answers():
-        from container import kafka_container
+        from helpers.container import kafka_container
 
         with kafka_container(VERSION) as address:
             yield address

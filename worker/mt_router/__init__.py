@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mt_router.config.load import load_settings
     from mt_router.errors import RouterError
-    from mt_router.profiles.build import build
-    from mt_router.routing.documents import Rejection
+    from mt_router.messages.rejection import Rejection
     from mt_router.routing.router import Router
     from mt_router.text.api import split_sentences, tokenise
+    from mt_router.training.build import build
 
 __all__ = ["Rejection", "Router", "RouterError", "build", "load_settings", "split_sentences", "tokenise"]
 
 # Imported on first use: `mt-router --help` and the engine client should not wait for Numba.
 _MODULES = {
-    "Rejection": "routing.documents",
+    "Rejection": "messages.rejection",
     "Router": "routing.router",
     "RouterError": "errors",
-    "build": "profiles.build",
+    "build": "training.build",
     "load_settings": "config.load",
     "split_sentences": "text.api",
     "tokenise": "text.api",

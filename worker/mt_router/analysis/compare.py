@@ -2,24 +2,26 @@
 
 from collections.abc import Sequence
 from itertools import chain, combinations_with_replacement
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from mt_router.analysis.measures import all_measures, js_terms
+from mt_router.analysis.measures import Divergences, all_measures, js_terms
 from mt_router.compiled.jit import Array, offsets_of
 from mt_router.compiled.simd import padded
 from mt_router.errors import CorpusError
-from mt_router.profiles.corpus import encode
-from mt_router.scoring.divergence import jensen_shannon
-from mt_router.scoring.ngrams import END
+from mt_router.model.divergence import jensen_shannon
+from mt_router.model.markers import END
 from mt_router.text.stop_words import counted, stop_word_hashes
+from mt_router.training.corpus import encode
 
 PAPER_SIZES = (10_000, 50_000, 100_000)
-_MOST_SUBSETS = 16
+_MOST_SUBSETS = 16  # of each half, so that a mean is over 256 pairs at most
 
 
 class Options(NamedTuple):
+    """Which tokens count."""
+
     drop_punctuation: bool = False
     drop_stop_words: bool = False
     split_clitics: bool = True
@@ -33,16 +35,46 @@ class Streams(NamedTuple):
     words: list[str]
 
     def counts(self, ids: Array) -> Array:
+        """Count how often each word occurs in `ids`."""
         return np.bincount(ids, minlength=len(self.words))
 
 
-class Matrix(NamedTuple):
+class CorpusCounts(TypedDict):
+    """The size of one corpus."""
+
+    name: str
+    tokens: int
+    types: int
+
+
+class WordCounts(TypedDict):
+    """A word's count in each corpus, and its part of their JS."""
+
+    word: str
+    a: int
+    b: int
+    js: float
+
+
+class Comparison(Divergences):
+    """Two corpora side by side. `types` and `words` are keyed by `shared`, `only_a` and `only_b`."""
+
+    a: CorpusCounts
+    b: CorpusCounts
+    types: dict[str, int]
+    words: dict[str, list[WordCounts]]  # also has `most_divergent`
+
+
+class Matrix(TypedDict):
+    """The mean JS between subsets of each pair of corpora, at one pair of sizes in tokens."""
+
     row_size: int
     column_size: int
     js: list[list[float | None]]  # None where a corpus is too small
 
 
 def streams_of(corpora: Sequence[tuple[str, Sequence[str]]], language: str, options: Options) -> Streams:
+    """Tokenise corpora, each given as a name and its lines."""
     corpus = encode(chain.from_iterable(lines for _, lines in corpora), options.split_clitics)
     stop_words = stop_word_hashes(language, options.split_clitics) if options.drop_stop_words else np.empty(0, np.int64)
     keep = counted(corpus.vocabulary, options.drop_punctuation, stop_words)
@@ -57,16 +89,16 @@ def streams_of(corpora: Sequence[tuple[str, Sequence[str]]], language: str, opti
     return streams
 
 
-def compare_pair(streams: Streams, top: int | None, alphabetical: bool = False) -> dict[str, Any]:
+def compare_pair(streams: Streams, top: int | None, alphabetical: bool = False) -> Comparison:
+    """Compare two corpora. Each list of words has `top` entries at most."""
     first, second = map(streams.counts, streams.ids)
     terms = js_terms(first, second)
 
-    def listed(chosen: Array, merits: Array | None) -> list[dict[str, Any]]:
+    def listed(chosen: Array, merits: Array | None) -> list[WordCounts]:
         ids = sorted(np.flatnonzero(chosen).tolist(), key=streams.words.__getitem__)
         ids = ids if merits is None else sorted(ids, key=(-merits).tolist().__getitem__)
         return [
-            {"word": streams.words[i], "a": int(first[i]), "b": int(second[i]), "js": float(terms[i])}
-            for i in ids[:top]
+            WordCounts(word=streams.words[i], a=int(first[i]), b=int(second[i]), js=float(terms[i])) for i in ids[:top]
         ]
 
     groups = {
@@ -74,13 +106,14 @@ def compare_pair(streams: Streams, top: int | None, alphabetical: bool = False) 
         "only_a": (first > 0) & (second == 0),
         "only_b": (first == 0) & (second > 0),
     }
-    sides = zip("ab", streams.names, (first, second), strict=True)
+    a, b = (
+        CorpusCounts(name=name, tokens=int(counts.sum()), types=int((counts > 0).sum()))
+        for name, counts in zip(streams.names, (first, second), strict=True)
+    )
     return {
         **all_measures(first, second),
-        **{
-            side: {"name": name, "tokens": int(counts.sum()), "types": int((counts > 0).sum())}
-            for side, name, counts in sides
-        },
+        "a": a,
+        "b": b,
         "types": {name: int(chosen.sum()) for name, chosen in groups.items()},
         "words": {name: listed(chosen, None if alphabetical else first + second) for name, chosen in groups.items()}
         | {"most_divergent": listed(terms > 0, terms)},
@@ -88,12 +121,13 @@ def compare_pair(streams: Streams, top: int | None, alphabetical: bool = False) 
 
 
 def subsets(ids: Array, size: int) -> Array:
-    """`[subset, token]`: disjoint stretches, spread evenly if there are many."""
+    """Cut out disjoint stretches, as `[subset, token]`. If there are many, they are spread evenly."""
     every = ids[: len(ids) // size * size].reshape(-1, size)
     return every.take(np.linspace(0, len(every) - 1, min(len(every), _MOST_SUBSETS)).astype(int), axis=0)
 
 
 def pairwise_js(streams: Streams, rows: Array, columns: Array) -> Array:
+    """Return the JS between each subset in `rows` and each in `columns`."""
     shares = np.zeros((len(streams.words), padded(len(columns))), np.float32)
     for column, ids in enumerate(columns):
         shares[:, column] = streams.counts(ids) / len(ids)
@@ -102,7 +136,7 @@ def pairwise_js(streams: Streams, rows: Array, columns: Array) -> Array:
 
 
 def all_pairs(streams: Streams, sizes: Sequence[int] = ()) -> list[Matrix]:
-    """Mean JS between subsets of each corpus's first half and of each one's second, for each pair of sizes."""
+    """Average JS between subsets of each corpus's first half and of each one's second, for each pair of sizes."""
     smallest_half = max(1, min(map(len, streams.ids)) // 2)
     sizes = sorted(set(sizes)) or [size for size in PAPER_SIZES if size <= smallest_half] or [smallest_half]
     matrices = []
@@ -112,5 +146,5 @@ def all_pairs(streams: Streams, sizes: Sequence[int] = ()) -> list[Matrix]:
         js = [
             [float(pairwise_js(streams, p, q).mean()) if len(p) and len(q) else None for q in seconds] for p in firsts
         ]
-        matrices.append(Matrix(row_size, column_size, js))
+        matrices.append(Matrix(row_size=row_size, column_size=column_size, js=js))
     return matrices

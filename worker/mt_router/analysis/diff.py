@@ -2,38 +2,67 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import TypedDict
 
-from mt_router.routing.documents import Rejection
-from mt_router.routing.records import Lines
-from mt_router.routing.router import Outcome, Router
+from mt_router.messages.rejection import Rejection
+from mt_router.routing.json_lines import Lines
+from mt_router.routing.policy import Choice
+from mt_router.routing.router import Router
 
-
-def _destination(outcome: Outcome) -> dict[str, str]:
-    if isinstance(outcome, Rejection):
-        return {"engine": "(rejected)", "reason": outcome.cause.value}
-    return {"engine": "+".join(part.engine for part in outcome), "reason": "+".join(part.reason for part in outcome)}
+Move = TypedDict("Move", {"from": str, "to": str, "documents": int})
 
 
-def diff(current: Router, candidate: Router, batches: Iterable[Lines]) -> dict[str, Any]:
+class Destination(TypedDict):
+    """Where a document goes, and why. The values for a split document are its parts', joined with `+`."""
+
+    engine: str
+    reason: str
+
+
+class MovedDocument(TypedDict):
+    """A document that the candidate sends elsewhere."""
+
+    id: str | int | float
+    line: int
+    before: Destination
+    after: Destination
+
+
+class Diff(TypedDict):
+    """How two routers differ on a sample. `current` and `candidate` are their bundles' hashes."""
+
+    current: str
+    candidate: str
+    documents: int
+    rejected_by_both: int
+    moves: list[Move]
+    moved: list[MovedDocument]
+
+
+def _destination(choices: list[Choice] | Rejection) -> Destination:
+    if isinstance(choices, Rejection):
+        return Destination(engine="(rejected)", reason=choices.cause.value)
+    return Destination(engine="+".join(one.engine for one in choices), reason="+".join(one.reason for one in choices))
+
+
+def diff(current: Router, candidate: Router, batches: Iterable[Lines]) -> Diff:
+    """Route a sample with both routers, and list the documents whose engines differ."""
     documents = rejected = 0
     moved = []
-    for lines in batches:
-        for line, old, new in zip(
-            lines.numbers, current.decide(lines.records), candidate.decide(lines.records), strict=True
-        ):
+    for numbers, records in batches:
+        for line, old, new in zip(numbers, current.choices(records), candidate.choices(records), strict=True):
             documents += 1
             before, after = _destination(old), _destination(new)
-            decided = [outcome[0] for outcome in (old, new) if not isinstance(outcome, Rejection)]
-            rejected += not decided
+            routed = [choices[0].assessment.document for choices in (old, new) if not isinstance(choices, Rejection)]
+            rejected += not routed
             if before["engine"] != after["engine"]:
-                moved.append({"id": decided[0].fields()["id"], "line": line, "before": before, "after": after})
+                moved.append(MovedDocument(id=routed[0].fields()["id"], line=line, before=before, after=after))
     moves = Counter((one["before"]["engine"], one["after"]["engine"]) for one in moved)
-    return {
-        "current": current.bundle.hash,
-        "candidate": candidate.bundle.hash,
-        "documents": documents,
-        "rejected_by_both": rejected,
-        "moves": [{"from": old, "to": new, "documents": count} for (old, new), count in moves.most_common()],
-        "moved": moved,
-    }
+    return Diff(
+        current=current.bundle.hash,
+        candidate=candidate.bundle.hash,
+        documents=documents,
+        rejected_by_both=rejected,
+        moves=[{"from": old, "to": new, "documents": count} for (old, new), count in moves.most_common()],
+        moved=moved,
+    )

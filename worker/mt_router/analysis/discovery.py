@@ -11,14 +11,16 @@ from mt_router.compiled.jit import Array
 from mt_router.config.template import router_toml
 from mt_router.corpora.reading import format_of, read_aligned
 from mt_router.errors import ConfigError, CorpusError
-from mt_router.profiles import clustering
-from mt_router.profiles.corpus import encode
-from mt_router.profiles.guided_clustering import by_guide
+from mt_router.training import clustering
+from mt_router.training.corpus import encode
+from mt_router.training.guided_clustering import by_guide
 
 Bitext = dict[str, list[str]]  # language -> lines, the source first
 
 
 class Method(StrEnum):
+    """A way to cluster."""
+
     LIKELIHOOD = "likelihood"
     DIRECT = "direct"
     DEV = "dev"
@@ -26,13 +28,15 @@ class Method(StrEnum):
 
 
 class Discovery(NamedTuple):
+    """Each line's cluster, and each cluster's telling words."""
+
     labels: Array
     words: list[list[str]]
     agreement: dict[int, float]  # empty unless the number of clusters was suggested
 
 
 def read_bitext(files: Sequence[Path], source_lang: str, target_lang: str | None) -> Bitext:
-    """From two aligned files, one bilingual file, or the source's file alone."""
+    """Read two aligned files, one bilingual file, or the source's file alone."""
     bitext = {source_lang: read_aligned(files[0], source_lang)}
     if len(files) > 1 and (not target_lang or target_lang == source_lang):
         raise ConfigError(f"name the language of {files[1]} with --target-lang, other than the source's")
@@ -50,7 +54,7 @@ def read_bitext(files: Sequence[Path], source_lang: str, target_lang: str | None
 def discover(
     bitext: Bitext, clusters: int | None, method: Method, guide: Bitext | None = None, seed: int = 0
 ) -> Discovery:
-    """Clusters are numbered from 0, largest first. One that ends up empty is dropped."""
+    """Cluster the lines. Clusters are numbered from 0, largest first, and an empty one is dropped."""
     sides = [encode(lines) for lines in bitext.values()]
     guides = [encode(lines) for lines in (guide or {}).values()][: 1 if method is Method.TEST else None]
     if bool(guides) != (method in (Method.DEV, Method.TEST)):
@@ -72,6 +76,8 @@ def discover(
 
 
 def write_clusters(out: Path, bitext: Bitext, found: Discovery) -> None:
+    """Write the labels, each cluster's text and words, and a router.toml into `out`."""
+
     def write(name: str, lines: Sequence[object]) -> None:
         with open(out / name, "w", encoding="utf-8", newline="\n") as file:
             file.writelines(f"{line}\n" for line in lines)

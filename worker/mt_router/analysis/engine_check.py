@@ -1,44 +1,60 @@
 """The check that Jaja et al. propose: a translation should lie among the domains as its source does."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
-from mt_router import languages
 from mt_router.errors import BundleError
-from mt_router.profiles.bundle import Bundle
-from mt_router.profiles.profile import Profile
-from mt_router.scoring.evidence import KNOWN, WORDS
-from mt_router.scoring.scorer import score
-from mt_router.text.tokens import tokenise
+from mt_router.model.bundle import Bundle
+from mt_router.model.evidence import KNOWN, WORDS
+from mt_router.model.profile import Profile
+from mt_router.model.scorer import score
 
 
-def profile_for(bundle: Bundle, language: str) -> Profile:
-    if (found := languages.closest(language, bundle.profiles)) is None:
+class TextScores(TypedDict):
+    """The scores of a whole text, by domain."""
+
+    language: str
+    js: dict[str, float]
+    weights: dict[str, float]
+    nearest: str  # the domain with the lowest JS
+    unknown_words: float  # the share that occur in no corpus
+
+
+class EngineCheck(TypedDict):
+    """A source text's scores beside those of its translation."""
+
+    source: TextScores
+    translation: TextScores
+    same_nearest_domain: bool
+
+
+def require_profile(bundle: Bundle, language: str) -> Profile:
+    """Return the bundle's profile for a language. Raises `BundleError` if it has none."""
+    if (profile := bundle.profile_for(language)) is None:
         raise BundleError(
             f"the bundle has no {language} profiles, only {', '.join(bundle.profiles)}; add corpora and build"
         )
-    return bundle.profiles[found]
+    return profile
 
 
-def whole_text_scores(profile: Profile, lines: Sequence[str]) -> dict[str, Any]:
-    scores = score(profile.tables, tokenise(lines, split_clitics=profile.split_clitics), np.array([0, len(lines)]))
-    js, counts = (dict(zip(profile.domains, scores.js[0].tolist(), strict=True)), scores.documents.word_counts[0])
-    return {
-        "language": profile.language,
-        "js": js,
-        "weights": dict(zip(profile.domains, scores.documents.weights[0].tolist(), strict=False)),
-        "nearest": min(js, key=js.__getitem__),
-        "unknown_words": float(1 - counts[KNOWN] / max(counts[WORDS], 1)),
-    }
-
-
-def check_translation(
-    bundle: Bundle, source: tuple[str, list[str]], translation: tuple[str, list[str]]
-) -> dict[str, Any]:
-    """Each side is a language and its lines."""
-    before, after = (
-        whole_text_scores(profile_for(bundle, language), lines) for language, lines in (source, translation)
+def whole_text_scores(profile: Profile, lines: Sequence[str]) -> TextScores:
+    """Score the lines as one document."""
+    scores = score(profile.tables, profile.tokeniser.tokenise(lines), np.array([0, len(lines)]))
+    js, counts = dict(zip(profile.domains, scores.js[0].tolist(), strict=True)), scores.documents.word_counts[0]
+    return TextScores(
+        language=profile.language,
+        js=js,
+        weights=dict(zip(profile.domains, scores.documents.domain_weights[0].tolist(), strict=True)),
+        nearest=min(js, key=js.__getitem__),
+        unknown_words=float(1 - counts[KNOWN] / max(counts[WORDS], 1)),
     )
-    return {"source": before, "translation": after, "same_nearest_domain": before["nearest"] == after["nearest"]}
+
+
+def check_translation(bundle: Bundle, source: tuple[str, list[str]], translation: tuple[str, list[str]]) -> EngineCheck:
+    """Score a text and its translation, each given as a language and its lines."""
+    before, after = (
+        whole_text_scores(require_profile(bundle, language), lines) for language, lines in (source, translation)
+    )
+    return EngineCheck(source=before, translation=after, same_nearest_domain=before["nearest"] == after["nearest"])

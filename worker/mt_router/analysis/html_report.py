@@ -1,13 +1,13 @@
-"""An evaluation as one HTML file that needs nothing else."""
+"""Writes an evaluation as one HTML file that needs nothing else."""
 
 import base64
 import io
-from typing import Any
 
 from jinja2 import Template
 from matplotlib.figure import Figure
 
 from mt_router.analysis import figures
+from mt_router.analysis.report import EvaluationReport
 from mt_router.analysis.tables import evaluation_tables
 
 _PAGE = """<!doctype html>
@@ -39,9 +39,10 @@ def _encoded(figure: Figure) -> str:
     return base64.b64encode(image.getvalue()).decode()
 
 
-def render(report: dict[str, Any]) -> str:
+def render(report: EvaluationReport) -> str:
+    """Return the page, with its plots inside it."""
     rows = [row for row in report["results"] if row["rule"] == report["rule"] and row["documents"]]
-    points = report.get("bleu", {}).get("js")
+    points = report["bleu"]["js"] if "bleu" in report else []
     plots = {
         f"Confusion matrix ({report['rule']})": [figures.confusion_matrix(row) for row in rows],
         "Calibration curve": [figures.calibration_curve(rows)],

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from mt_router import languages
 from mt_router.config.settings import Settings
 from mt_router.corpora.finding import files_under, find_files, named_language
 from mt_router.corpora.opening import plain_name
 from mt_router.corpora.reading import Tally, format_of, read_aligned, read_segments
 from mt_router.errors import CorpusError
+from mt_router.messages import languages
 
 
 class Labelled(NamedTuple):
+    """A file of text whose domain is known."""
+
     domain: str
     path: Path
     lines: list[str]  # one per unit of the file, so some may be blank
@@ -35,7 +37,7 @@ def _files_in(folder: Path, language: str, split: str) -> list[tuple[str, Path]]
 
 
 def find_labelled(sources: Sequence[str], language: str, split: str = "test", po_source: str = "en") -> list[Labelled]:
-    """A source is `DOMAIN=FILE`, a file whose name starts with its domain, or a folder of those."""
+    """Read each source: `DOMAIN=FILE`, a file whose name starts with its domain, or a folder of those."""
     found: list[tuple[str, Path]] = []
     for source in sources:
         domain, _, pattern = source.partition("=")
@@ -53,6 +55,7 @@ def find_labelled(sources: Sequence[str], language: str, split: str = "test", po
 
 
 def training_lines(settings: Settings, language: str) -> set[str]:
+    """Read every line that the configured corpora have in this language."""
     return {
         text
         for domain in settings.domains.values()
@@ -82,11 +85,12 @@ def _aligned_with(labelled: Labelled, folder: Path, language: str, what: str) ->
 
 
 def references(labelled: Labelled, language: str) -> list[str]:
-    """From the same file if it is bilingual, else from the file beside it with the other language's ending."""
+    """Read the reference translation: from the same file if it is bilingual, else from the one beside it."""
     if format_of(labelled.path) != "text":
         return read_aligned(labelled.path, language)
     return _aligned_with(labelled, labelled.path.parent, language, "the reference translation")
 
 
 def translations(labelled: Labelled, folder: Path, engine: str, language: str) -> list[str]:
+    """Read an engine's translation of the labelled text from its subfolder of `folder`."""
     return _aligned_with(labelled, folder / engine, language, f"the {engine} engine's translation")

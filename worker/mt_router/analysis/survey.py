@@ -6,12 +6,12 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from mt_router import languages
 from mt_router.config.fields import BACKGROUND
 from mt_router.corpora.finding import files_under, named_language
 from mt_router.corpora.reading import format_of, read_units
 from mt_router.errors import CorpusError
-from mt_router.profiles.bundle import MANIFEST
+from mt_router.messages import languages
+from mt_router.model.manifest import MANIFEST
 from mt_router.text import detection
 from mt_router.text.markup import mask
 
@@ -20,12 +20,14 @@ _NOT_TRAINING = re.compile(r"(readme|licen[cs]e|copying)(\..*)?|.*\.(test|dev)\.
 
 
 class Survey(NamedTuple):
+    """The corpora found in a folder, and why each other file was skipped."""
+
     corpora: dict[str, dict[str, list[str]]]  # domain -> language -> files
     skipped: list[str]
 
 
 def _domain_name(relative: Path) -> str:
-    """A file belongs to its top folder, or failing one, to its own name up to the first dot."""
+    """Name a file's domain after its top folder, or failing one, after its own name up to the first dot."""
     written = relative.parts[0] if len(relative.parts) > 1 else relative.name.partition(".")[0]
     name = re.sub(r"[^\w-]+", "-", written.lower()).strip("-")[:64] or "domain"
     return f"{name}-text" if name == BACKGROUND else name
@@ -42,6 +44,7 @@ def _languages_in(path: Path) -> list[str]:
 
 
 def survey(folder: Path) -> Survey:
+    """Sort a folder's files by domain and language."""
     if not folder.is_dir():
         raise CorpusError(f"{folder}: not a folder")
     found = Survey({}, [])

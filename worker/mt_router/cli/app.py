@@ -1,5 +1,6 @@
 """The `mt-router` command. Each command imports what it needs, so that `--help` is quick."""
 
+import gc
 import os
 import signal
 import sys
@@ -47,17 +48,24 @@ def _options(
     """Route each document to the machine translation engine that suits it best."""
 
 
-def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and we have no large products.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that half-built bundles are cleared away.
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # Not under nohup.
-        signal.signal(signal.SIGHUP, lambda *_: sys.exit(129))
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # Words in any script, whatever the locale.
+def run(arguments: list[str] | None = None) -> None:
+    """Run a command, and print any error that the user can mend as one line. It ends in `SystemExit`."""
     try:
-        app()
+        app(arguments)
     except RouterError as error:
         note(f"error: {error}")
         sys.exit(error.exit_status)
     except OSError as error:
         note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         sys.exit(2)
+
+
+def main() -> None:
+    """Set up the process, and run the command that its arguments name."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and we have no large products.
+    gc.set_threshold(5000)  # Most of a batch's objects are then freed before any collection walks them.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that half-built bundles are cleared away.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # Not under nohup.
+        signal.signal(signal.SIGHUP, lambda *_: sys.exit(129))
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # Words in any script, whatever the locale.
+    run()

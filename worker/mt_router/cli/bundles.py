@@ -1,4 +1,4 @@
-"""init, build, diff, publish and rollback."""
+"""The commands that make and manage bundles: init, build, diff, publish and rollback."""
 
 from pathlib import Path
 from typing import Annotated
@@ -47,7 +47,7 @@ def build(
 ) -> None:
     """Build the bundle from the corpora, and publish it."""
     settings = load_settings(config)
-    from mt_router.profiles.build import build as build_bundle
+    from mt_router.training.build import build as build_bundle
 
     with progress() as step:
         report = build_bundle(settings, out, step)
@@ -77,9 +77,9 @@ def diff(
     if found["rejected_by_both"]:
         say(f"{found['rejected_by_both']} are rejected either way; `mt-router route` says why")
     if found["moved"]:
-        print_table("Moves", ["From", "To", "Documents"], [move.values() for move in found["moves"]])
+        print_table("Moves", ["From", "To", "Documents"], [list(move.values()) for move in found["moves"]])
         rows = [
-            (one["line"], one["id"], *("{engine} ({reason})".format(**one[side]) for side in ("before", "after")))
+            (one["line"], one["id"], *("{engine} ({reason})".format(**side) for side in (one["before"], one["after"])))
             for one in found["moved"][:_MOVES_SHOWN]
         ]
         print_table(f"The first {len(rows)}; --json lists all", ["Line", "Id", "Now", "Then"], rows)
@@ -89,7 +89,7 @@ def publish(
     candidate: Annotated[Path, typer.Argument(help="A folder from `build --out`.")], config: Config = DEFAULT_CONFIG
 ) -> None:
     """Make a candidate the live bundle, and keep the previous one."""
-    from mt_router.profiles import publishing
+    from mt_router.model import publishing
 
     bundle = load_settings(config).bundle
     say(f"Bundle {publishing.publish(candidate, bundle)} is in {bundle}")
@@ -97,7 +97,7 @@ def publish(
 
 def rollback(config: Config = DEFAULT_CONFIG) -> None:
     """Swap the live bundle with the previous one."""
-    from mt_router.profiles import publishing
+    from mt_router.model import publishing
 
     bundle = load_settings(config).bundle
     say(f"Bundle {publishing.roll_back(bundle)} is in {bundle}")

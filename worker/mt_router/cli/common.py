@@ -10,14 +10,14 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mt_router import languages
 from mt_router.corpora.opening import open_bytes
 from mt_router.errors import ConfigError
+from mt_router.messages import languages
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from mt_router.routing.records import Lines
+    from mt_router.routing.json_lines import Lines
 
 Config = Annotated[Path, typer.Option("--config", "-c", envvar="MT_ROUTER_CONFIG", help="The configuration file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
@@ -26,13 +26,14 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def language(tag: str) -> str:
+    """Normalise a language tag from the command line."""
     if (canonical := languages.canonical(tag)) is None:
         raise ConfigError(f"{tag!r} is not a language tag; write one such as en or pt-BR")
     return canonical
 
 
 def whole_numbers(option: str, written: str) -> list[int]:
-    """`1,3,10` or `10k,50k`."""
+    """Parse an option such as `1,3,10` or `10k,50k`."""
     parts = [part.strip().lower() for part in written.split(",") if part.strip()]
     if not all(re.fullmatch(r"[1-9]\d{0,8}k?", part) for part in parts):
         raise ConfigError(f"{option}: write positive numbers with commas between them, as in 1,3,10")
@@ -40,11 +41,12 @@ def whole_numbers(option: str, written: str) -> list[int]:
 
 
 def printable(text: object) -> str:
-    """Users' text must not steer the terminal."""
+    """Replace control characters, so that users' text cannot steer the terminal."""
     return _CONTROLS.sub("\ufffd", str(text))
 
 
 def console(stderr: bool = False) -> "Console":
+    """Make a console that prints text as it is, with no markup."""
     from rich.console import Console
 
     width = None if (sys.stderr if stderr else sys.stdout).isatty() else 160
@@ -52,18 +54,22 @@ def console(stderr: bool = False) -> "Console":
 
 
 def say(text: object) -> None:
+    """Print a line on standard output."""
     print(printable(text), flush=True)
 
 
 def note(text: object) -> None:
+    """Print a line on standard error."""
     print(printable(text), file=sys.stderr, flush=True)
 
 
 def print_json(value: Any) -> None:
+    """Print a value as one line of JSON."""
     print(json.dumps(value))
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table under its title."""
     from rich import box
     from rich.table import Table
 
@@ -78,7 +84,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """A spinner on a terminal, and a line per step elsewhere."""
+    """Yield a function that reports a step: as a spinner on a terminal, and as a line elsewhere."""
     if not sys.stderr.isatty():
         yield note
         return
@@ -87,12 +93,13 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 
 def open_input(path: Path) -> AbstractContextManager[IO[bytes]]:
-    """`-` is standard input."""
+    """Open a file for reading bytes. `-` is standard input."""
     return nullcontext(sys.stdin.buffer) if str(path) == "-" else open_bytes(path)
 
 
 def document_lines(path: Path, max_bytes: int) -> Iterator["Lines"]:
-    from mt_router.routing.records import blocks_of, split_lines
+    """Read a file of JSON Lines as it arrives."""
+    from mt_router.routing.json_lines import blocks_of, split_lines
 
     with open_input(path) as file:
         yield from split_lines(blocks_of(file), max_bytes)  # type: ignore[arg-type]

@@ -1,30 +1,19 @@
-"""compare and cluster."""
+"""The commands that work on corpora alone: compare and cluster."""
 
 import csv
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mt_router.analysis.tables import number
 from mt_router.cli.common import Json, language, note, print_json, print_table, progress, say, whole_numbers
 from mt_router.config.settings import MOST_DOMAINS
 from mt_router.errors import ConfigError
 
 if TYPE_CHECKING:
-    from mt_router.analysis.compare import Matrix
+    from mt_router.analysis.compare import Comparison, Matrix
 
-_MEASURES = {
-    "js": "Jensen-Shannon (JS)",
-    "kl": "Smoothed KL, A from B",
-    "skew": "Skew (0.99)",
-    "renyi": "Rényi (0.99, smoothed)",
-    "cosine": "Cosine similarity",
-    "variational": "Variational",
-    "euclidean": "Euclidean",
-    "bhattacharyya": "Bhattacharyya",
-}
 _LISTS = {
     "most_divergent": "Words that add most to JS",
     "shared": "Shared words",
@@ -34,15 +23,27 @@ _LISTS = {
 
 
 class Order(StrEnum):
+    """How the lists of words are sorted."""
+
     FREQUENCY = "frequency"
     ALPHABET = "alphabet"
 
 
-def _print_pair(found: dict[str, Any]) -> None:
-    print_table("Corpora", ["", "Name", "Tokens", "Types"], [(side.upper(), *found[side].values()) for side in "ab"])
-    print_table(
-        "Divergence", ["Measure", "Value"], [(name, number(found[key], ".4f")) for key, name in _MEASURES.items()]
-    )
+def _print_pair(found: "Comparison") -> None:
+    from mt_router.analysis.tables import number
+
+    print_table("Corpora", ["", "Name", "Tokens", "Types"], [("A", *found["a"].values()), ("B", *found["b"].values())])
+    measures = {
+        "Jensen-Shannon (JS)": found["js"],
+        "Smoothed KL, A from B": found["kl"],
+        "Skew (0.99)": found["skew"],
+        "Rényi (0.99, smoothed)": found["renyi"],
+        "Cosine similarity": found["cosine"],
+        "Variational": found["variational"],
+        "Euclidean": found["euclidean"],
+        "Bhattacharyya": found["bhattacharyya"],
+    }
+    print_table("Divergence", ["Measure", "Value"], [(name, number(value, ".4f")) for name, value in measures.items()])
     for key, title in _LISTS.items():
         rows = [(one["word"], one["a"], one["b"], f"{one['js']:.5f}") for one in found["words"][key]]
         print_table(
@@ -52,16 +53,29 @@ def _print_pair(found: dict[str, Any]) -> None:
         )
 
 
+def _print_matrix(names: list[str], matrix: "Matrix") -> None:
+    from mt_router.analysis.tables import number
+
+    title = f"Mean JS: {matrix['row_size']:,} tokens of each row against {matrix['column_size']:,} of each column"
+    print_table(title, ["", *names], [[name, *map(number, row)] for name, row in zip(names, matrix["js"], strict=True)])
+
+
 def _write_csv(path: Path, names: list[str], matrices: list["Matrix"]) -> None:
-    cells = [
-        f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name for name in names
-    ]  # Never a formula.
+    # A spreadsheet must never take a name for a formula.
+    cells = [f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name for name in names]
     with open(path, "w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["row_tokens", "column_tokens", "corpus", *cells])
         for matrix in matrices:
-            for name, row in zip(cells, matrix.js, strict=True):
-                writer.writerow([*matrix[:2], name, *("" if js is None else f"{js:.6f}" for js in row)])
+            for name, row in zip(cells, matrix["js"], strict=True):
+                writer.writerow(
+                    [
+                        matrix["row_size"],
+                        matrix["column_size"],
+                        name,
+                        *("" if js is None else f"{js:.6f}" for js in row),
+                    ]
+                )
 
 
 def compare(
@@ -92,7 +106,7 @@ def compare(
         texts.append((name, read_texts(find_files([corpus], Path(), tag, tally), tag, tally)))
         note(f"{name}: {tally}")
     streams = streams_of(texts, tag, Options(drop_punctuation, drop_stop_words, split_clitics))
-    found = compare_pair(streams, top or None, sort is Order.ALPHABET) if len(corpora) == 2 else {}
+    found = compare_pair(streams, top or None, sort is Order.ALPHABET) if len(corpora) == 2 else None
     matrices = all_pairs(streams, whole_numbers("--sizes", sizes)) if not found or sizes or csv_file or heat_map else []
     if csv_file:
         _write_csv(csv_file, streams.names, matrices)
@@ -101,18 +115,11 @@ def compare(
 
         heat_maps(streams.names, matrices).savefig(heat_map)
     if as_json:
-        return print_json(
-            found | ({"corpora": streams.names, "matrices": [m._asdict() for m in matrices]} if matrices else {})
-        )
+        return print_json({**(found or {}), **({"corpora": streams.names, "matrices": matrices} if matrices else {})})
     if found:
         _print_pair(found)
     for matrix in matrices:
-        title = f"Mean JS: {matrix.row_size:,} tokens of each row against {matrix.column_size:,} of each column"
-        print_table(
-            title,
-            ["", *streams.names],
-            [[name, *map(number, row)] for name, row in zip(streams.names, matrix.js, strict=True)],
-        )
+        _print_matrix(streams.names, matrix)
 
 
 def cluster(

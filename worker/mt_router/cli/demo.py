@@ -1,4 +1,4 @@
-"""demo."""
+"""The demo command."""
 
 import json
 import os
@@ -90,11 +90,11 @@ def demo(
     lang: Annotated[str, typer.Option(help="LANG, with --corpora.")] = "en",
 ) -> None:
     """Run the whole pipeline on an embedded broker, show what each engine received, and exit."""
-    from mt_router.profiles.build import build
     from mt_router.stream.embedded import embedded_broker
     from mt_router.stream.kafka_python import KafkaPython
     from mt_router.stream.rehearsal import rehearse
     from mt_router.stream.topics import all_topics
+    from mt_router.training.build import build
 
     # The environment may name the user's real topics and bundle, which the demo must never touch.
     for variable in [name for name in os.environ if name.startswith(PREFIX)]:

@@ -1,8 +1,8 @@
-"""evaluate, quality and check-engine."""
+"""The commands that measure routing and engines: evaluate, quality and check-engine."""
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -40,8 +40,9 @@ def evaluate(
 ) -> None:
     """Measure routing on labelled text, for each rule and length."""
     from mt_router.analysis import bleu, labelled, tables
-    from mt_router.analysis.engine_check import profile_for
+    from mt_router.analysis.engine_check import require_profile
     from mt_router.analysis.evaluate import Evaluation
+    from mt_router.analysis.report import EvaluationReport
     from mt_router.routing.router import Router
 
     router, lengths = Router(load_settings(config)), whole_numbers("--lines", lines)
@@ -50,7 +51,7 @@ def evaluate(
     if translations and not target_lang:
         raise ConfigError("--translations needs --target-lang")
     source, target = (language(lang or next(iter(router.bundle.profiles))), target_lang and language(target_lang))
-    profile = profile_for(router.bundle, source)
+    profile = require_profile(router.bundle, source)
     sets = labelled.find_labelled(sources, source, split, router.settings.profiles.po_source_lang)
     for unknown in sorted({one.domain for one in sets} - set(profile.domains)):
         note(f"note: the bundle has no domain {unknown}, so its documents should fall back")
@@ -60,7 +61,7 @@ def evaluate(
         seen = set()
         note(f"warning: lines seen in training cannot be left out: {error}")
     evaluation = Evaluation(router, sets, source, target)
-    report: dict[str, Any] = {
+    report: EvaluationReport = {
         "bundle": router.bundle.hash,
         "language": source,
         "rule": router.settings.routing.rule,
@@ -104,7 +105,7 @@ def quality(
     if not sets:
         raise ConfigError(f"no file is labelled with a configured domain; use {', '.join(settings.domains)}")
     table = bleu.quality_table(sets, bleu.engine_statistics(settings, sets, translations, source, target))
-    say(f"\n# sacreBLEU, {source} to {target}")
+    say(f"\n# sacreBLEU, {source} to {target}: {bleu.signature(target)}")
     for engine, scores in table.items():
         say(f"[quality.{json.dumps(engine)}]")
         say("".join(f"{json.dumps(domain)} = {score:.2f}\n" for domain, score in scores.items()))
@@ -120,8 +121,9 @@ def check_engine(
 ) -> None:
     """Set a source text's scores beside those of its translation."""
     from mt_router.analysis.engine_check import check_translation
+    from mt_router.analysis.tables import number
     from mt_router.corpora.reading import Tally, read_texts
-    from mt_router.profiles.bundle import load_bundle
+    from mt_router.model.bundle import load_bundle
 
     given = ((language(lang), source), (language(target_lang), translation))
     found = check_translation(
@@ -130,17 +132,8 @@ def check_engine(
     if as_json:
         return print_json(found)
     sides = found["source"], found["translation"]
-    rows = [
-        [
-            domain,
-            *(
-                f"{side[score][domain]:.3f}" if domain in side[score] else "-"
-                for score in ("js", "weights")
-                for side in sides
-            ),
-        ]
-        for domain in sides[0]["js"]
-    ]
+    columns = [*(side["js"] for side in sides), *(side["weights"] for side in sides)]
+    rows = [[domain, *(number(column.get(domain)) for column in columns)] for domain in found["source"]["js"]]
     print_table("Scores", ["Domain", "JS, source", "JS, translation", "Weight, source", "Weight, translation"], rows)
     say("\nNearest domain: {} and {}.".format(*(side["nearest"] for side in sides)))
     say("Words in no corpus: {:.1%} and {:.1%}.".format(*(side["unknown_words"] for side in sides)))

@@ -1,9 +1,9 @@
-"""explain."""
+"""The explain command."""
 
 import json
 from itertools import cycle
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -20,53 +20,66 @@ from mt_router.cli.common import (
     say,
 )
 from mt_router.config.load import load_settings
+from mt_router.config.settings import Limits
+from mt_router.messages.document import Document
+from mt_router.messages.rejection import Rejection
+
+if TYPE_CHECKING:
+    from mt_router.analysis.explain import Explanation
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 
 
-def _record(file: Path, text: str | None, given: dict[str, str], most: int) -> bytes:
-    """A JSON document as it is; any other content as the text of one."""
-    if text is None:
-        from mt_router.corpora.opening import marked_encoding
+def _document(file: Path, text: str | None, given: dict[str, str], limits: Limits) -> Document | Rejection:
+    """Read a JSON document as it is, and any other content as the text of one."""
+    from mt_router.corpora.opening import marked_encoding
+    from mt_router.routing.decoding import decode
 
+    if text is None:
         with open_input(file) as stream:
-            content = stream.read(most + 1)
+            content = stream.read(limits.max_bytes + 1)
         text = content.decode(marked_encoding(content) or "utf-8", "surrogateescape").replace("\r\n", "\n")
         if text.lstrip().startswith("{") and '"id"' in text:
             extra = "".join(
                 f'"{name}":{json.dumps(value)},' for name, value in given.items() if f'"{name}"' not in text
             )
-            return text.replace("{", "{" + extra, 1).encode(errors="surrogateescape")
-    return json.dumps({"id": "explain", "text": text, **given}, ensure_ascii=False).encode(errors="surrogateescape")
+            return decode(text.replace("{", "{" + extra, 1).encode(errors="surrogateescape"), limits)
+    record = json.dumps({"id": "explain", "text": text, **given}, ensure_ascii=False, separators=(",", ":"))
+    return decode(record.encode(errors="surrogateescape"), limits)  # Bytes that are not UTF-8 are refused as such.
 
 
-def _print_details(found: dict[str, Any]) -> None:
+def _print_steps(found: "Explanation") -> None:
+    rows = [["(eligible)", ", ".join(found["eligible"]), "", "they serve its languages and tenant"]]
+    for step in found["steps"]:
+        effect = f"{step['action']}: {', '.join(step['engines']) or 'no engine'}" if "action" in step else "-"
+        rows.append([step["step"], effect, step.get("reason", ""), step.get("why", "")])
+    print_table("Steps", ["Step", "Engines", "Reason", "Why"], rows)
+
+
+def _print_scores(found: "Explanation") -> None:
     from rich.text import Text
 
-    decision, chances = found["decision"], found["probabilities"]
+    decision, probabilities = found["decision"], found["probabilities"]
     weights = dict(zip(decision["components"], decision["weights"], strict=True))
+    domains = sorted(probabilities, key=lambda name: -probabilities[name])
     rows = [
         (
             name,
-            f"{chances[name]:.3f}",
+            f"{probabilities[name]:.3f}",
             f"{decision['js'][name]:.3f}",
             f"{found['perplexities'][name]:.0f}",
             f"{weights[name]:.3f}",
         )
-        for name in sorted(chances, key=lambda name: -chances[name])
+        for name in domains
     ]
     print_table("Scores", ["Domain", "Probability", "JS", "Perplexity", "Weight"], rows)
     say(f"Novelty {found['novelty']:.2f} (above 1 is an unknown domain)\n\nSentences")
-    colours, width, out = (dict(zip((row[0] for row in rows), cycle(_COLOURS))), max(map(len, chances)), console())
-    for place, sentence in enumerate(decision["sentences"]):
-        words = (
-            decision["text"][sentence["start"] : sentence["end"]]
-            if "start" in sentence
-            else decision["segments"][place]
-        )
-        out.print(
-            Text(f"{sentence['domain']:{width}}  {printable(' '.join(words.split()))}", colours[sentence["domain"]])
-        )
+    colours, width, out = dict(zip(domains, cycle(_COLOURS))), max(map(len, domains)), console()
+    text, sentences = decision.get("text") or "", decision["sentences"]
+    sources = decision.get("segments") or [text[one["start"] : one["end"]] for one in sentences]
+    for sentence, source in zip(sentences, sources, strict=True):
+        domain = sentence["domain"]
+        out.print(Text(f"{domain:{width}}  {printable(' '.join(source.split()))}", colours[domain]))
     say("\nWords that weighed most, in log-odds between the two best domains")
     for domain, words in found["words"].items():
         say(f"{domain:{width}}  " + "  ".join(f"{word} {lead:.2f}" for word, lead in words))
@@ -80,21 +93,20 @@ def explain(
     target_lang: Annotated[str | None, typer.Option(help="Limits the engines.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Show the scores, rule, sentences and words behind one decision."""
-    from mt_router.analysis.explain import explain as explain_record
-    from mt_router.routing.documents import Rejection
+    """Show the steps, scores, sentences and words behind one decision."""
+    from mt_router.analysis.explain import explain as explain_document
     from mt_router.routing.router import Router
 
     settings = load_settings(config)
-    whole = settings.model_copy(update={"routing": settings.routing.model_copy(update={"split": False})})
     given = {name: tag for name, tag in (("source_lang", lang), ("target_lang", target_lang)) if tag}
     try:
-        found = explain_record(Router(whole), _record(file, text, given, settings.limits.max_bytes))
+        found = explain_document(Router(settings), _document(file, text, given, settings.limits))
     except Rejection as rejection:
         note(f"rejected: {rejection.cause}: {rejection.message}")
         raise typer.Exit(1) from None
     if as_json:
         return print_json(found)
-    say("Engine {engine}, reason {reason}: ".format(**found["decision"]) + found["rule"] + ".")
+    say(f"Engine {found['decision']['engine']}, reason {found['decision']['reason']}: {found['rule']}.")
+    _print_steps(found)
     if "probabilities" in found:
-        _print_details(found)
+        _print_scores(found)

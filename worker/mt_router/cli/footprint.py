@@ -1,7 +1,6 @@
 """Keeps a long-running process lean. These choices are the whole process's, so the library makes none."""
 
 import ctypes
-import gc
 import platform
 import sys
 
@@ -9,10 +8,9 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def shrink() -> None:
-    """Call it before Numba loads a kernel and before any thread starts."""
+    """Keep out a large import, and tune the allocator. Call it before Numba loads a kernel or a thread starts."""
     # Numba imports this, and all of scipy.linalg with it, only to learn whether kernels could use BLAS.
     sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
-    gc.set_threshold(5000)  # Most of a batch's objects are then freed before any collection walks them.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         # Batches pass between threads, and each thread's arena would keep its own peak.

@@ -1,8 +1,9 @@
-"""route."""
+"""The route command."""
 
 import gc
 import sys
 from collections.abc import Iterable
+from operator import attrgetter
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
@@ -11,27 +12,26 @@ import typer
 
 from mt_router.cli.common import DEFAULT_CONFIG, Config, document_lines, note, printable
 from mt_router.config.load import load_settings
+from mt_router.messages.rejection import Rejection
 
 if TYPE_CHECKING:
-    from mt_router.routing.records import Lines
+    from mt_router.routing.json_lines import Lines
     from mt_router.routing.router import Router
+
+_payload = attrgetter("payload")
 
 
 def write_decisions(router: "Router", batches: Iterable["Lines"], out: IO[bytes], origin: dict[str, str]) -> int:
-    """Returns the number of rejections."""
-    from mt_router.routing.documents import Rejection
-
+    """Write a line for each decision or rejection, and return the number of rejections."""
     rejections = 0
     for lines in batches:
         printed = []
-        for line, outcome in zip(lines.numbers, router.decide(lines.records), strict=True):
-            if isinstance(outcome, Rejection):
+        for line, answer in zip(lines.numbers, router.decide(lines.records), strict=True):
+            if isinstance(answer, Rejection):
                 rejections += 1
-                printed.append(
-                    orjson.dumps({"error": outcome.cause, "message": outcome.message, "line": line, **origin})
-                )
+                printed.append(orjson.dumps({**answer.fields(line), **origin}))
             else:
-                printed += [decision.payload for decision in outcome]
+                printed += map(_payload, answer)
         out.write(b"\n".join([*printed, b""]))
         out.flush()
     return rejections

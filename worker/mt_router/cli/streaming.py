@@ -1,4 +1,4 @@
-"""topics, serve and dead-letters."""
+"""The commands that use Kafka: topics, serve and dead-letters."""
 
 import signal
 from collections import Counter
@@ -12,7 +12,7 @@ from mt_router.cli.common import DEFAULT_CONFIG, Config, Json, note, print_json,
 from mt_router.config.load import load_settings
 from mt_router.config.settings import Settings
 from mt_router.errors import StreamError
-from mt_router.routing.messages import Cause
+from mt_router.messages.rejection import Cause
 
 if TYPE_CHECKING:
     from mt_router.stream.replay import DeadLetters
@@ -30,8 +30,8 @@ def _dead_letters(settings: Settings) -> "closing[DeadLetters]":
 
 def _migrate_replay(settings: Settings) -> None:
     try:
-        with _dead_letters(settings) as letters:
-            if letters.migrate():
+        with _dead_letters(settings) as topic:
+            if topic.migrate():
                 say(f"\nReplay's progress has moved from its groups to {settings.kafka.replay_progress_topic}.")
     except StreamError as error:
         note(f"note: could not look for progress that replay kept in consumer groups: {error}")
@@ -85,12 +85,12 @@ def serve(config: Config = DEFAULT_CONFIG) -> None:
 def list_dead_letters(config: Config = DEFAULT_CONFIG, causes: Causes = None, as_json: Json = False) -> None:
     """Count the dead letters not yet sent back, by cause. --json prints a line for each."""
     counts, latest = Counter[str](), {}
-    with _dead_letters(load_settings(config)) as letters:
-        for letter in letters.waiting(causes or tuple(Cause)):
-            counts[letter.cause] += 1
-            latest[letter.cause] = f"{letter.source}: {letter.message}"
+    with _dead_letters(load_settings(config)) as topic:
+        for dead_letter in topic.waiting(causes or tuple(Cause)):
+            counts[dead_letter.cause] += 1
+            latest[dead_letter.cause] = f"{dead_letter.source}: {dead_letter.message}"
             if as_json:
-                print_json(letter._asdict())
+                print_json(dead_letter._asdict())
     if not as_json:
         rows = [(cause, count, latest[cause]) for cause, count in counts.most_common()]
         print_table(f"{counts.total()} dead letter(s) waiting", ["Cause", "Count", "Example"], rows)
@@ -99,8 +99,8 @@ def list_dead_letters(config: Config = DEFAULT_CONFIG, causes: Causes = None, as
 @dead_letters.command()
 def replay(config: Config = DEFAULT_CONFIG, causes: Causes = None) -> None:
     """Send waiting dead letters back to the input topic, each once."""
-    with _dead_letters(load_settings(config)) as letters:
-        replayed = letters.replay(causes or tuple(Cause))
+    with _dead_letters(load_settings(config)) as topic:
+        replayed = topic.replay(causes or tuple(Cause))
     say(f"{replayed.sent} dead letter(s) sent back")
     for source, failure in replayed.failures.items():
         note(f"error: {source} {failure}")

@@ -47,6 +47,6 @@ class _KeyedCache(FunctionCache):  # type: ignore[misc]
 
 
 def keep_on_disk(dispatcher: Any, function: Callable[..., Any]) -> None:
-    """Does what `cache=True` does, where the function's sources are known."""
+    """Cache the function's machine code as `cache=True` does, provided that its sources are known."""
     if _key(function.__module__):
         dispatcher._cache = _KeyedCache(function)

@@ -1,4 +1,8 @@
-"""The one way our kernels are compiled."""
+"""Compiles our kernels, and works with the ragged arrays that they take.
+
+No kernel allocates or checks an index. Each states what it requires, and the function that calls it sees to that.
+Arrays are C-contiguous, and offsets rise from 0 to the length of what they index.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -24,28 +28,34 @@ def kernel(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """A part of a kernel, inlined where it is called."""
+    """Compile a part of a kernel, to be inlined where it is called."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def offsets_of(lengths: Array | list[int]) -> Array:
-    """Item `i` of a ragged array lies between `offsets[i]` and `offsets[i + 1]`."""
+    """Return the offsets of a ragged array, whose item `i` lies between `offsets[i]` and `offsets[i + 1]`."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
 
 
+def lengths_of(offsets: Array) -> Array:
+    """Return the length of each item of a ragged array. On a small one, this is far quicker than `np.diff`."""
+    return offsets[1:] - offsets[:-1]
+
+
 def ragged_take(offsets: Array, chosen: Array) -> tuple[Array, Array]:
-    """The positions that the chosen items of a ragged array cover, and the items' new offsets."""
+    """Return the positions that the chosen items of a ragged array cover, and the items' new offsets."""
     lengths = offsets[chosen + 1] - offsets[chosen]
     taken = offsets_of(lengths)
     return np.arange(taken[-1]) + np.repeat(offsets[chosen] - taken[:-1], lengths), taken
 
 
 def ragged_sum(values: Array, offsets: Array) -> Array:
-    """The sum of each item's rows, zero for an item without any."""
-    sums = np.zeros((len(offsets) - 1, *values.shape[1:]))
+    """Sum each item's rows. An item without any has zeros."""
     filled = offsets[1:] > offsets[:-1]
-    if filled.any():
-        sums[filled] = np.add.reduceat(values, offsets[:-1][filled], axis=0, dtype=np.float64)
+    if len(own := np.add.reduceat(values, offsets[:-1][filled], axis=0, dtype=np.float64)) == len(filled):
+        return own
+    sums = np.zeros((len(filled), *values.shape[1:]))
+    sums[filled] = own
     return sums

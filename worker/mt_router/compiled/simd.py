@@ -23,7 +23,7 @@ _INTS = ir.VectorType(_INT32, LANES)
 
 
 def padded(count: int) -> int:
-    """`count` rounded up to whole vectors."""
+    """Round `count` up to whole vectors."""
     return -(-count // LANES) * LANES
 
 
@@ -92,7 +92,7 @@ def _total(builder: Any, value: Any) -> Any:
 
 
 def _exponent_bits(builder: Any, value: Any) -> Any:
-    """The power of two that leaves a mantissa between sqrt(1/2) and sqrt(2)."""
+    """Emit the power of two that leaves a mantissa between sqrt(1/2) and sqrt(2)."""
     bits = builder.sub(builder.bitcast(value, _INTS), _INTS([0x3F3504F3] * LANES))
     return builder.ashr(bits, _INTS([23] * LANES))
 
@@ -140,7 +140,10 @@ _LN2 = float(np.log(2))
 
 @step
 def log(value: Any) -> Any:
-    """Natural logarithm of positive lanes, by the series for 2 atanh((m - 1) / (m + 1))."""
+    """Take the natural logarithm of each lane. Requires positive, normal numbers.
+
+    ln(m * 2 ** e) = e ln 2 + 2 atanh(r), with r = (m - 1) / (m + 1) and atanh(r) = r + r**3/3 + r**5/5 + ...
+    """
     mantissa = _mantissa(value)
     ratio = (mantissa - splat(1.0)) / (mantissa + splat(1.0))
     square = ratio * ratio

@@ -24,7 +24,7 @@ def _imports(module: str) -> Iterator[str]:
 
 
 def sources_of(module: str) -> list[str]:
-    """The module, and all of ours that it imports, directly or not."""
+    """List the module, and all of ours that it imports, directly or not."""
     found = [module]
     for one in found:
         found += sorted(_FILES.keys() & set(_imports(one)) - set(found))
@@ -32,7 +32,7 @@ def sources_of(module: str) -> list[str]:
 
 
 def fingerprint(module: str) -> bytes | None:
-    """A hash of those sources. None if they changed under this process, which may then hold either version."""
+    """Hash the module's sources. Returns None if they changed under this process, which may hold either version."""
     if module not in _FILES:
         return None
     sources = sources_of(module)

@@ -1,4 +1,7 @@
-"""Writes numbers and byte strings into a buffer from inside a kernel. Each returns the new end."""
+"""Writes numbers and byte strings into a buffer from inside a kernel.
+
+Each function returns the position after what it wrote, and requires the buffer to have room for it.
+"""
 
 import numpy as np
 
@@ -10,6 +13,7 @@ _TEN = np.uint64(10)
 
 @step
 def write_bytes(out: Array, at: int, source: Array) -> int:
+    """Copy `source`."""
     for index in range(len(source)):
         out[np.uint64(at + index)] = source[index]
     return at + len(source)
@@ -17,15 +21,17 @@ def write_bytes(out: Array, at: int, source: Array) -> int:
 
 @step
 def write_digits(out: Array, at: int, value: int, width: int) -> int:
+    """Write the last `width` digits of `value`, which is not negative."""
     rest = np.uint64(value)
-    for place in range(width):
-        out[np.uint64(at + width - 1 - place)] = np.uint64(_ZERO) + rest % _TEN
+    for digit in range(width):
+        out[np.uint64(at + width - 1 - digit)] = np.uint64(_ZERO) + rest % _TEN
         rest //= _TEN
     return at + width
 
 
 @step
 def write_integer(out: Array, at: int, value: int) -> int:
+    """Write `value`, which is not negative."""
     width, bound = 1, 10
     while value >= bound:
         width, bound = width + 1, bound * 10
@@ -42,4 +48,5 @@ def write_decimal(out: Array, at: int, units: int, places: int) -> int:
 
 
 def as_array(text: bytes) -> Array:
+    """Wrap bytes as an array that a kernel can read."""
     return np.frombuffer(text, np.uint8)

@@ -35,6 +35,8 @@ REFUSED = {name: reason for reason, names in _REFUSED.items() for name in names.
 
 
 class ClientOptions(Section):
+    """The options that are safe to pass on."""
+
     client_id: str | None = Field(None, description="Names us in the brokers' logs and quotas; `mt-router` if absent.")
     client_rack: str | None = Field(None, description="Read from a replica in this rack, where brokers allow it.")
     client_dns_lookup: Literal["use_all_dns_ips", "resolve_canonical_bootstrap_servers_only"] | None = Field(
@@ -77,5 +79,6 @@ class ClientOptions(Section):
         return url
 
     def given(self) -> dict[str, Any]:
+        """Return the options that the user set."""
         values = self.model_dump(exclude_none=True)
         return {name: one.get_secret_value() if isinstance(one, SecretStr) else one for name, one in values.items()}

@@ -17,6 +17,8 @@ def _upper(value: Any) -> Any:
 
 
 class Tls(Section):
+    """The `[kafka.tls]` table."""
+
     enabled: bool | None = Field(None, description="On if any file below is set. Alone, trusts the system's CAs.")
     ca_file: RelativePath | None = Field(None, description="The CA that signed the brokers' certificates, as PEM.")
     cert_file: RelativePath | None = Field(None, description="The client certificate for mutual TLS, as PEM.")
@@ -26,6 +28,7 @@ class Tls(Section):
 
     @property
     def is_on(self) -> bool:
+        """Whether connections are encrypted."""
         return bool(self.ca_file or self.cert_file) if self.enabled is None else self.enabled
 
     @model_validator(mode="after")
@@ -39,6 +42,8 @@ Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
 
 
 class Sasl(Section):
+    """The `[kafka.sasl]` table."""
+
     mechanism: Annotated[Mechanism, BeforeValidator(_upper)] = Field(
         description="`PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512` or `OAUTHBEARER`."
     )
@@ -60,6 +65,8 @@ class Sasl(Section):
 
 
 class Kafka(Section):
+    """The `[kafka]` table."""
+
     bootstrap_servers: Annotated[str, BeforeValidator(_joined)] = Field(
         "localhost:9092", pattern=r"^\s*[^\s,/]+(\s*,\s*[^\s,/]+)*\s*$", description="`host:port`, comma-separated."
     )
@@ -86,6 +93,7 @@ class Kafka(Section):
 
     @property
     def replay_progress_topic(self) -> str:
+        """The topic that records which dead letters were sent back."""
         return self.replay_topic or f"{self.dead_letter_topic[:240]}.replayed"
 
     @model_validator(mode="after")

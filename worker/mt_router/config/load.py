@@ -28,7 +28,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 
 def _environment_value(text: str) -> Any:
-    """Lists and tables are written as in TOML. Anything else stays text, for the field to convert."""
+    """Parse a variable as TOML if it is a list or a table. Anything else stays text, for the field to convert."""
     if text.lstrip().startswith(("[", "{")):
         try:
             return tomllib.loads(f"value = {text}")["value"]
@@ -61,7 +61,7 @@ def _apply_environment(values: dict[str, Any]) -> dict[tuple[str, ...], str]:
 
 
 def section_in(annotation: Any) -> type[BaseModel] | None:
-    """The section that a field holds, alone, optionally or in a table of names."""
+    """Find the section that a field holds: alone, optionally, or in a table of names."""
     for candidate in (annotation, *get_args(annotation)):
         if isinstance(candidate, type) and issubclass(candidate, BaseModel):
             return candidate
@@ -77,7 +77,7 @@ def _keys_beside(location: tuple[str, ...]) -> list[str]:
 
 
 def _describe(error: ErrorDetails, location: tuple[str, ...]) -> str:
-    """Never quotes the value, which may be a secret."""
+    """Word a validation error. It never quotes the value, which may be a secret."""
     if error["type"] == "extra_forbidden":
         known = _keys_beside(location)
         close = difflib.get_close_matches(location[-1].lower(), known, 1)
@@ -92,7 +92,7 @@ def _describe(error: ErrorDetails, location: tuple[str, ...]) -> str:
 
 
 def parse_settings(values: dict[str, Any], folder: Path, origin: str = "settings") -> Settings:
-    """Settings from values shaped like router.toml, without the environment."""
+    """Validate values that are shaped like router.toml, without the environment."""
     return _validate(values, folder, origin, {})
 
 
@@ -108,5 +108,6 @@ def _validate(values: dict[str, Any], folder: Path, origin: str, sources: dict[t
 
 
 def load_settings(path: str | Path) -> Settings:
+    """Read a router.toml, with the `MT_ROUTER_` variables laid over it. Raises `ConfigError`."""
     values = _read_toml(Path(path))
     return _validate(values, Path(path).absolute().parent, str(path), _apply_environment(values))

@@ -14,12 +14,16 @@ MOST_DOMAINS = 200
 
 
 class Domain(Section):
+    """A `[domains.NAME]` table."""
+
     corpora: dict[Language, Annotated[list[str], Field(min_length=1), OneOrMore]] = Field(
         min_length=1, description="Language -> files, folders or globs."
     )
 
 
 class Engine(Section):
+    """An `[engines.NAME]` table."""
+
     topic: Topic = Field(description="Where its decisions go.")
     domains: Annotated[list[DomainName], OneOrMore] = Field([], description="The domains it is trained for.")
     fallback: bool = Field(False, description="Takes what no specialist should.")
@@ -46,6 +50,8 @@ class Engine(Section):
 
 
 class Profiles(Section):
+    """The `[profiles]` table: how `build` makes the models."""
+
     order: int = Field(3, ge=2, le=6, description="The order of the n-gram models, 2 to 6.")
     drop_punctuation: bool = Field(False, description="Leave punctuation out of JS.")
     drop_stop_words: bool = Field(False, description="Leave stop words out of JS.")
@@ -54,6 +60,8 @@ class Profiles(Section):
 
 
 class Routing(Section):
+    """The `[routing]` table: how a document's engine is chosen."""
+
     rule: Rule = Field("calibrated", description="`calibrated`, `likelihood`, `js` or `weight`.")
     min_confidence: float = Field(0.6, ge=0, le=1, description="An engine less probable than this is `ambiguous`.")
     min_words: int = Field(3, ge=1, description="Text with fewer words is `too_short`.")
@@ -64,6 +72,8 @@ class Routing(Section):
 
 
 class Limits(Section):
+    """The `[limits]` table: the largest document that is accepted."""
+
     max_bytes: int = Field(8 << 20, ge=1, description="The size of a document, as JSON.")
     max_sentences: int = Field(500_000, ge=1, description="Its sentences or segments.")
     max_tokens: int | None = Field(
@@ -75,16 +85,20 @@ class Limits(Section):
 
     @property
     def token_limit(self) -> int:
-        """Memory grows with tokens. The default admits any text whose tokens have spaces between them."""
+        """The most tokens in a document. The default admits any text whose tokens have spaces between them."""
         return self.max_tokens or max(4 << 20, self.max_bytes // 2)
 
 
 class Http(Section):
+    """The `[http]` table: where a worker serves its metrics and health."""
+
     host: str = Field("127.0.0.1", description="The image and the chart set `0.0.0.0`.")
     port: int = Field(9464, ge=0, le=65535, description="For /metrics, /healthz and /readyz; 0 picks a free one.")
 
 
 class Watch(Section):
+    """The `[watch]` table: how a worker watches its files and its own progress."""
+
     interval_s: float = Field(2, gt=0, description="How often files, lag and engine backlogs are checked.")
     settle_s: float = Field(2, ge=0, description="A changed file is adopted once it has rested this long.")
     no_progress_s: float | None = Field(
@@ -95,6 +109,8 @@ class Watch(Section):
 
 
 class Settings(Section):
+    """The whole of router.toml."""
+
     bundle: RelativePath = Field(Path("bundle"), validate_default=True, description="The bundle's folder.")
     domains: dict[DomainName, Domain] = Field({}, max_length=MOST_DOMAINS)
     engines: dict[Name, Engine] = Field({})
@@ -109,16 +125,17 @@ class Settings(Section):
 
     @property
     def folder(self) -> Path:
-        """What the corpora's paths are relative to."""
+        """The folder that the corpora's paths are relative to."""
         return self._folder
 
     @property
     def no_progress_s(self) -> float:
-        """By default, 5 s more than a killed worker can hold up its partitions."""
+        """The seconds after which lag is a stall: by default, 5 more than a killed worker can hold a partition."""
         expiry_s = self.kafka.transaction_timeout_s + 10  # Brokers look for expired transactions every 10 s.
         return self.watch.no_progress_s or max(self.kafka.session_timeout_s, expiry_s) + 5
 
     def model_post_init(self, context: dict[str, Path] | None) -> None:
+        """Remember the folder that the settings were read from."""
         self._folder = (context or {}).get("folder", Path())
 
     @model_validator(mode="after")

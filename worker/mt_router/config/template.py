@@ -14,7 +14,7 @@ def _key(name: str) -> str:
 
 
 def router_toml(corpora: Mapping[str, Mapping[str, Sequence[str]]]) -> str:
-    """`corpora` is domain -> language -> files. Each domain gets an engine, and `general` takes the rest."""
+    """Return a router.toml with an engine for each domain, and a fallback. `corpora` is domain -> language -> files."""
     lines = ["# Paths are relative to this file. Next step: mt-router build -c router.toml", 'bundle = "bundle"', ""]
     lines.append("# Each domain's text, by language: files, folders or globs.")
     for domain, languages in corpora.items():

@@ -5,23 +5,23 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from mt_router import languages
 from mt_router.corpora.opening import plain_name
 from mt_router.corpora.reading import Tally, format_of
 from mt_router.errors import CorpusError
+from mt_router.messages import languages
 
 _CLUTTER = re.compile(r"\..*|~\$.*|.*~|__macosx|thumbs\.db|desktop\.ini|router\.toml|.*\.docs", re.IGNORECASE)
 _LANGUAGE_ENDING = re.compile(r".+\.(?!md$)([a-z]{2}(?:[-_][a-z0-9]{2,4})*)(?:\.txt)?", re.IGNORECASE)
 
 
 def named_language(path: Path) -> str | None:
-    """The language in a plain-text file's name, as in `manuals.de` or `manuals.de.txt`."""
+    """Read the language from a plain-text file's name, as in `manuals.de` or `manuals.de.txt`."""
     match = _LANGUAGE_ENDING.fullmatch(plain_name(path).name)
     return languages.canonical(match[1]) if match and format_of(path) == "text" else None
 
 
 def files_under(folder: Path) -> list[Path]:
-    """Every file below `folder`, in order, without hidden files and what editors and systems leave."""
+    """List every file below `folder`, in order, without hidden files and what editors and systems leave."""
     found = (path for path in folder.rglob("*") if path.is_file())
     return sorted(path for path in found if not any(map(_CLUTTER.fullmatch, path.relative_to(folder).parts)))
 
@@ -33,7 +33,7 @@ def _matches(pattern: str, folder: Path) -> list[Path]:
 
 
 def find_files(patterns: Iterable[str], folder: Path, language: str, tally: Tally) -> list[Path]:
-    """A file named outright is always read. Folders and globs leave out other languages' plain text."""
+    """Expand files, folders and globs. The last two leave out other languages' plain text."""
     files: list[Path] = []
     for written in patterns:
         pattern = str(Path(written.replace("\\", "/")).expanduser())

@@ -1,4 +1,4 @@
-"""JSON Lines: objects keyed by language, or with text fields beside language fields."""
+"""Reads JSON Lines: objects keyed by language, or with text fields beside language fields."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,6 +32,7 @@ def _texts(record: dict[str, Any], wanted: str | None) -> Iterator[tuple[str | N
 
 
 def read_jsonl(path: Path, wanted: str | None) -> Iterator[Unit]:
+    """Yield a unit for each line."""
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
             yield Unit(())

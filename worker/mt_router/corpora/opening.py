@@ -19,29 +19,31 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def plain_name(path: Path) -> Path:
-    """The path without `.gz`."""
+    """Return the path without `.gz`."""
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file for reading bytes, through gzip if its name ends in `.gz`."""
     try:
         with open(path, "rb") if plain_name(path) == path else gzip.open(path, "rb") as file:
             try:
                 yield cast(IO[bytes], file)
             except (EOFError, zlib.error, gzip.BadGzipFile):
-                place = f"{path}, after {file.tell()} bytes"
-                raise CorpusError(f"{place}: the gzip data is truncated or damaged; copy the file again") from None
+                where = f"{path}, after {file.tell()} bytes"
+                raise CorpusError(f"{where}: the gzip data is truncated or damaged; copy the file again") from None
     except OSError as error:
         raise CorpusError(f"{path}: {error.strerror or error}") from None
 
 
 def marked_encoding(start: bytes) -> str | None:
+    """Return the encoding that a byte-order mark names, if the bytes start with one."""
     return next((encoding for mark, encoding in (*_MARKS, *_MARKS_16) if start.startswith(mark)), None)
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Lines with `\\n` for their ends. A byte-order mark overrides `encoding`."""
+    """Yield the lines, each ending in a line feed. A byte-order mark overrides `encoding`."""
     with open_bytes(path) as file:
         encoding = marked_encoding(cast(io.BufferedReader, file).peek(4)) or encoding
         text, number = io.TextIOWrapper(file, encoding, "surrogateescape"), 0

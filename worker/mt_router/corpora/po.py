@@ -1,4 +1,4 @@
-"""gettext PO and POT."""
+"""Reads gettext's PO and POT files."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def _declared_encoding(path: Path) -> str:
 
 
 def _checked_text(path: Path) -> str:
-    """polib accepts a file cut inside a string or before its last msgstr."""
+    """Read the file, and refuse one cut inside a string or before its last msgstr, which polib would accept."""
     lines = [_OTHER_LINE_ENDS.sub(" ", line).strip() for line in read_lines(path, _declared_encoding(path))]
     keyword = "msgstr"
     for number, line in enumerate(lines, 1):
@@ -42,6 +42,7 @@ def _checked_text(path: Path) -> str:
 
 
 def read_po(path: Path, source_language: str) -> Iterator[Unit]:
+    """Yield a unit for each entry."""
     text = _checked_text(path)
     try:
         catalogue = polib.pofile(text)

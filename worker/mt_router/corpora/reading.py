@@ -30,6 +30,8 @@ _FORMATS = {
 
 @dataclass
 class Tally:
+    """How many units were kept, and how many were skipped for each reason."""
+
     kept: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
 
@@ -39,10 +41,12 @@ class Tally:
 
 
 def format_of(path: Path) -> str:
+    """Name a file's format by its ending."""
     return _FORMATS.get(plain_name(path).suffix.lower(), "text")
 
 
 def read_units(path: Path, wanted: str | None = None, po_source: str = "en") -> Iterator[Unit]:
+    """Read a file with the reader for its format."""
     match format_of(path):
         case "tmx":
             return read_tmx(path)
@@ -60,7 +64,7 @@ def read_units(path: Path, wanted: str | None = None, po_source: str = "en") -> 
 
 
 def read_segments(path: Path, language: str, tally: Tally, po_source: str = "en") -> Iterator[tuple[int, str]]:
-    """Each text in `language`, with the index of its unit in the file."""
+    """Yield each text in `language`, with the index of its unit in the file."""
     for index, unit in enumerate(read_units(path, language, po_source)):
         texts = texts_in(unit, language)
         if texts:
@@ -73,6 +77,7 @@ def read_segments(path: Path, language: str, tally: Tally, po_source: str = "en"
 
 
 def read_texts(paths: list[Path], language: str, tally: Tally, po_source: str = "en") -> list[str]:
+    """Read all the files' texts in `language`. Raises `CorpusError` if there are none."""
     texts = [text for path in paths for _, text in read_segments(path, language, tally, po_source)]
     if not texts:
         raise CorpusError(f"{', '.join(map(str, paths))}: no {language} text: {tally}")
@@ -80,14 +85,14 @@ def read_texts(paths: list[Path], language: str, tally: Tally, po_source: str = 
 
 
 def read_aligned(path: Path, language: str, po_source: str = "en") -> list[str]:
-    """One text per unit, empty where the unit has none, so that two files or languages line up."""
+    """Read one text for each unit, empty where the unit has none, so that two files or languages line up."""
     if format_of(path) == "text":
         return [line.removesuffix("\n") for line in read_lines(path)]
     return [next(iter(texts_in(unit, language)), "") for unit in read_units(path, language, po_source)]
 
 
 def document_names(path: Path) -> list[str]:
-    """Each line's document, if `x.docs` lies beside the plain text `x.en`."""
+    """Read each line's document from `x.docs`, if that lies beside the plain text `x.en`."""
     beside = plain_name(path).with_suffix(".docs")
     if format_of(path) != "text" or not beside.is_file():
         return []

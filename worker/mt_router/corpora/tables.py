@@ -1,4 +1,4 @@
-"""CSV and TSV with a header that names each column's language."""
+"""Reads CSV and TSV files whose header names each column's language."""
 
 import csv
 import re
@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from mt_router import languages
 from mt_router.corpora.opening import LONGEST_LINE, read_lines
 from mt_router.corpora.units import Unit
 from mt_router.errors import CorpusError
+from mt_router.messages import languages
 
 _SEPARATORS = "\t,;|"
 _ROWS_ABOVE_HEADER = 20
@@ -18,7 +18,7 @@ _LABEL = re.compile(r"(?:text|source|target|segment)[ _.-]+(.+)|.*\((.+)\)|(.+?)
 
 
 def column_language(label: str, wanted: str | None) -> str | None:
-    """The language in a label such as `EN-us`, `text_en` or `English (en)`."""
+    """Read the language from a label such as `EN-us`, `text_en` or `English (en)`."""
     match = _LABEL.fullmatch(label.strip().lower()) if len(label) < 80 else None
     tag = languages.canonical(match[match.lastindex or 0]) if match else None
     if tag is None or (wanted and languages.primary(tag) == languages.primary(wanted)):
@@ -27,7 +27,7 @@ def column_language(label: str, wanted: str | None) -> str | None:
 
 
 def _find_header(path: Path, wanted: str | None) -> tuple[int, str, list[str | None]]:
-    """The header's line, the separator and the columns' languages: the first reading that names the most."""
+    """Find the header's line, the separator and the columns' languages: the first reading that names the most."""
     readings = [
         (number, separator, [column_language(cell.strip(" \"'\n"), wanted) for cell in line.split(separator)])
         for number, line in enumerate(islice(read_lines(path), _ROWS_ABOVE_HEADER), 1)
@@ -61,7 +61,7 @@ def _rows(path: Path, header: int, separator: str, quoted: bool) -> Iterator[tup
 
 
 def _tabs_are_quoted(path: Path, header: int) -> bool:
-    """Spreadsheets quote TSV cells. MT tools do not, and their text holds stray quotes."""
+    """Tell whether a TSV file quotes its cells. Spreadsheets do; MT tools do not, and their text has stray quotes."""
     try:
         return not any("\n" in cell and "\t" in cell for _, row in _rows(path, header, "\t", True) for cell in row)
     except CorpusError:
@@ -69,6 +69,7 @@ def _tabs_are_quoted(path: Path, header: int) -> bool:
 
 
 def read_table(path: Path, wanted: str | None) -> Iterator[Unit]:
+    """Yield a unit for each row below the header."""
     csv.field_size_limit(LONGEST_LINE)
     header, separator, columns = _find_header(path, wanted)
     for number, row in _rows(path, header, separator, separator != "\t" or _tabs_are_quoted(path, header)):

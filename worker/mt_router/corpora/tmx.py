@@ -1,4 +1,4 @@
-"""TMX 1.1 to 1.4."""
+"""Reads TMX 1.1 to 1.4."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +8,7 @@ from mt_router.corpora.units import Unit, language_of
 
 
 def read_tmx(path: Path) -> Iterator[Unit]:
+    """Yield a unit for each `tu` element."""
     for unit in xml.stream(path, "tmx", ["tu"]):
         if xml.has_entity(unit):
             yield Unit((), xml.HAS_ENTITY)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mt_router import languages
+from mt_router.messages import languages
 
 
 class Unit(NamedTuple):
@@ -14,14 +14,14 @@ class Unit(NamedTuple):
 
 
 def language_of(tag: str | None) -> str | None:
-    """A tag as files write it, POSIX forms such as `sr_RS.UTF-8@latin` included. `und` if it is no tag."""
+    """Normalise a tag as files write it, `sr_RS.UTF-8@latin` included. Returns `und` if it is no tag."""
     if not tag or not tag.strip():
         return None
     return languages.canonical(tag.partition("@")[0].partition(".")[0]) or "und"
 
 
 def texts_in(unit: Unit, language: str) -> list[str]:
-    """The unit's text in `language`, with plain spacing. Text of no stated language is the last resort."""
+    """Return the unit's texts in `language`, with plain spacing. Text of no stated language is the last resort."""
     tags: list[str | None] = [*languages.related(language, (tag for tag, _ in unit.texts if tag))] or [None]
     cleaned = (" ".join(text.split()) for tag, text in unit.texts if tag in tags)
     return [text for text in cleaned if text]

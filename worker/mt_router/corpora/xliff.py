@@ -1,4 +1,4 @@
-"""XLIFF 1.x (`trans-unit`) and 2.x (`segment`)."""
+"""Reads XLIFF 1.x and 2.x."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,6 +31,7 @@ def _unit(element: xml.Element) -> Unit:
 
 
 def read_xliff(path: Path) -> Iterator[Unit]:
+    """Yield a unit for each `trans-unit` or `segment` element."""
     for element in xml.stream(path, "xliff", ["trans-unit", "unit"]):
         if xml.name_of(element) == "trans-unit":
             yield _unit(element)

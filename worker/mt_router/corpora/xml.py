@@ -16,19 +16,22 @@ _STANDALONE_CODES = frozenset({"ph", "x"})
 
 
 def name_of(element: Element) -> str:
+    """Return an element's name without its namespace."""
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
 def children(element: Element, name: str) -> list[Element]:
+    """Find an element's children of this name, in any namespace."""
     return [child for child in element if name_of(child) == name]
 
 
 def has_entity(element: Element) -> bool:
+    """Tell whether the element uses an entity that was not expanded."""
     return next(element.iter(etree.Entity), None) is not None
 
 
 def visible_text(element: Element) -> str:
-    """The words of a segment without the native codes that inline elements hold."""
+    """Return a segment's words, without the native codes that inline elements hold."""
     parts = [element.text or ""]
     for child in element:
         name = name_of(child)
@@ -41,7 +44,7 @@ def visible_text(element: Element) -> str:
 
 
 def stream(path: Path, root: str, names: Collection[str]) -> Iterator[Element]:
-    """Each complete element with one of `names`. Its ancestors keep their attributes."""
+    """Yield each complete element with one of `names`. Its ancestors keep their attributes."""
     with open_bytes(path) as file:
         parser = etree.iterparse(
             file,

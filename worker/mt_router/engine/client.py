@@ -21,13 +21,15 @@ _WAIT_S, _TICK_S = 0.1, 1.0
 
 
 class Delivery(NamedTuple):
+    """A decision, with the key and headers of its record."""
+
     decision: dict[str, Any]
     key: bytes | None
     headers: Headers
 
 
 def _delivery(record: Record) -> Delivery | None:
-    """None, with a warning, for a record that is no JSON object."""
+    """Parse a record. Returns None, with a warning, for one that is no JSON object."""
     try:
         decision = json.loads(record.value or b"")
     except (ValueError, RecursionError):
@@ -88,7 +90,10 @@ class _FeedingJob:
 
 
 class EngineClient:
-    """Delivery is at least once: a decision whose work was not yet committed comes again after a crash."""
+    """Reads an engine's topic, and passes each decision to a function at least once.
+
+    A decision whose work was not yet committed comes again after a crash.
+    """
 
     def __init__(
         self,
@@ -99,7 +104,7 @@ class EngineClient:
         *,
         new_backend: Callable[[Kafka], Backend] = KafkaPython,
     ) -> None:
-        """`kafka` is the bootstrap servers, or the `kafka` section of loaded settings for TLS and SASL."""
+        """Set up a client. `kafka` is the bootstrap servers, or loaded settings' `kafka` section for TLS and SASL."""
         settings = Kafka.model_validate({"bootstrap_servers": kafka}) if isinstance(kafka, str) else kafka
         self._backend, self._bounds = new_backend(settings), Bounds(batch_size, settings.batch_bytes)
         self._topic, self._group, self._stopping = topic, group, False

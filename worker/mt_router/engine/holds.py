@@ -8,13 +8,16 @@ from dataclasses import dataclass, field
 
 
 class Hold:
-    """Until it is released, a crash brings its record again."""
+    """Keeps a record from being committed, so that a crash brings it again."""
 
     def __init__(self) -> None:
         self.is_released = False
 
     def release(self) -> None:
-        """Safe in any thread. Within one of the client's calls, it takes effect only if that call returns."""
+        """Let the record be committed. Any thread may call this.
+
+        Within one of the client's calls, it takes effect only if that call returns.
+        """
         if call := _present_call():
             call.released.append(self)
         else:
@@ -33,13 +36,13 @@ _call: ContextVar[_Call | None] = ContextVar("call", default=None)
 
 
 def _present_call() -> _Call | None:
-    """A task or thread may inherit the context, and outlive the call."""
+    """Return the client's call that this thread is in. A task or thread may inherit the context, and outlive it."""
     call = _call.get()
     return call if call and call.thread is threading.current_thread() else None
 
 
 def hold() -> Hold:
-    """Within `work`, keep the present record from being committed. Anywhere else, the hold has no effect."""
+    """Keep the record that `work` is handling from being committed. Outside `work`, the hold has no effect."""
     taken = Hold()
     if call := _present_call():
         call.holds.append(taken)
@@ -54,7 +57,7 @@ def if_call_fails(undo: Callable[[], object]) -> None:
 
 @contextmanager
 def calling(holds: list[Hold]) -> Iterator[None]:
-    """Around a call of the user's code. The holds that it takes are added to `holds`."""
+    """Wrap a call of the user's code. The holds that it takes are added to `holds`."""
     token = _call.set(call := _Call(holds))
     try:
         yield

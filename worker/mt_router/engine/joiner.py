@@ -14,11 +14,15 @@ Translation = str | list[str]  # like the document: text or segments
 
 
 class Joined(NamedTuple):
+    """A whole document's id and translation."""
+
     id: Any
     translation: Translation
 
 
 class Overdue(NamedTuple):
+    """A document that timed out, with the indexes of its missing parts."""
+
     id: Any
     missing: list[int]
     parts: int
@@ -39,27 +43,28 @@ class _Whole:
 
 
 def _spaced_like(source: str, translation: str) -> str:
-    """Engines drop the space between sentences, which is all that keeps parts apart."""
+    """End the translation with the source's trailing space, which engines drop and which keeps parts apart."""
     ending = source[len(source.rstrip()) :]
     return translation if translation[-1:].isspace() else translation + ending
 
 
 class Joiner:
-    """Holds parts in memory, so every part of a document must reach the same joiner. Safe to share between threads.
+    """Collects translated parts until their document is whole. Threads may share it.
 
-    A part that is added within an `EngineClient`'s `work` is not committed until its document is joined or reported.
+    It holds parts in memory, so every part of a document must reach the same joiner. A part that is added within
+    an `EngineClient`'s `work` is not committed until its document is joined or reported.
     """
 
     def __init__(
         self, timeout_s: float = 300, memory_s: float = 3600, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        """For `memory_s` past the time-out, repeats are ignored and a late part still completes its document."""
+        """Set the time-outs. For `memory_s` past `timeout_s`, repeats are ignored and a late part still counts."""
         self._timeout_s, self._memory_s, self._clock = timeout_s, memory_s, clock
         self._wholes: dict[str, _Whole] = {}
         self._lock = threading.Lock()
 
     def add(self, decision: Mapping[str, Any], translation: Translation) -> Joined | None:
-        """The whole translation once its last part is in. A document that was not split is whole at once."""
+        """Add a part, and return the whole translation if it was the last. An unsplit document is whole at once."""
         if (part := decision.get("split_part")) is None:
             return Joined(decision["id"], translation)
         with self._lock:
@@ -86,7 +91,7 @@ class Joiner:
         return Joined(whole.id, [segment for segments in parts for segment in segments])
 
     def overdue(self) -> list[Overdue]:
-        """The documents that have newly timed out. Call it regularly."""
+        """List the documents that have newly timed out. Call it regularly."""
         late, deadline = [], self._clock() - self._timeout_s
         with self._lock:
             for whole in takewhile(lambda whole: whole.since <= deadline, self._wholes.values()):
@@ -104,7 +109,7 @@ class Joiner:
         vars(whole).update(changes, holds=[])
 
     def _forget(self) -> None:
-        """Oldest first, and never a document whose loss has not been reported."""
+        """Drop expired documents, oldest first, but never one whose loss has not been reported."""
         deadline = self._clock() - self._timeout_s - self._memory_s
         while self._wholes:
             key, whole = next(iter(self._wholes.items()))

@@ -10,6 +10,8 @@ from mt_router.stream.backend import Batch, Offsets, Partition, Record
 
 @dataclass
 class Entry:
+    """The state of one record's work."""
+
     offset: int
     timestamp_ms: int
     is_started: bool = False
@@ -17,11 +19,12 @@ class Entry:
     holds: list[Hold] = field(default_factory=list)
 
     def is_done(self) -> bool:
+        """Tell whether the record may be committed."""
         return self.is_worked and all(hold.is_released for hold in self.holds)
 
 
 class Ledger:
-    """Shared by the thread that polls and the one that works."""
+    """The records that are polled and not yet committed. The polling and working threads share it."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
@@ -32,7 +35,7 @@ class Ledger:
         self._committed: Offsets = {}
 
     def rewind(self) -> None:
-        """The consumer will read again from the committed offsets. Work that has begun is not begun twice."""
+        """Prepare for the consumer to read again from the committed offsets. Begun work is not begun twice."""
         with self._changed:
             for partition, entries in self._entries.items():
                 # With the timestamp, a topic that is made anew cannot pass for the old one.
@@ -41,6 +44,7 @@ class Ledger:
                 cleared.clear()
 
     def add(self, batch: Batch) -> None:
+        """Queue a poll's records for work."""
         if batch.rewound:
             self.rewind()
         with self._changed:
@@ -52,7 +56,7 @@ class Ledger:
             self._changed.notify_all()
 
     def take(self, wait_s: float) -> tuple[Record, Entry] | None:
-        """The next record to work on."""
+        """Take the next record to work on, waiting up to `wait_s` for one."""
         with self._changed:
             if not self._changed.wait_for(lambda: self._queue, wait_s):
                 return None
@@ -61,12 +65,12 @@ class Ledger:
             return self._queue.popleft()
 
     def has_room(self, most: int, wait_s: float) -> bool:
-        """Whether fewer than `most` records await work, now or within `wait_s`."""
+        """Tell whether fewer than `most` records await work, now or within `wait_s`."""
         with self._changed:
             return self._changed.wait_for(lambda: len(self._queue) < most, wait_s)
 
     def committable(self) -> Offsets:
-        """For each partition that has got further since its last commit, the first offset that is not done."""
+        """Return the first offset that is not done, for each partition that has moved since its last commit."""
         with self._changed:
             entries = self._entries
             reached = {
@@ -76,6 +80,7 @@ class Ledger:
             return {partition: at for partition, at in reached.items() if at != self._committed.get(partition)}
 
     def committed(self, offsets: Offsets) -> None:
+        """Forget the records before these committed offsets."""
         with self._changed:
             self._committed |= offsets
             for partition, offset in offsets.items():

@@ -6,17 +6,20 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mt_router import languages
 from mt_router.compiled.jit import Array
 from mt_router.config.fields import BACKGROUND
 from mt_router.errors import BundleError, RouterError
-from mt_router.profiles.bundle import despite_swaps, read_manifest, verify
-from mt_router.text.api import tokenise
+from mt_router.messages import languages
+from mt_router.model.bundle import despite_swaps
+from mt_router.model.manifest import read_manifest, verify
+from mt_router.text.tokeniser import Tokeniser
 
 Weighting = Literal["document", "sentence", "hybrid", "background"]
 
 
 class TargetMixture:
+    """A bundle's n-gram models of one target language, to be mixed under a decision's weights."""
+
     def __init__(self, bundle: str | Path, language: str) -> None:
         despite_swaps(Path(bundle), lambda: self._load(Path(bundle), language))
 
@@ -34,14 +37,15 @@ class TargetMixture:
         config.show_progress, config.arpa_complain = False, kenlm.ARPALoadComplain.NONE
         self.components: list[str] = [*entry["domains"], BACKGROUND]
         self._models = [kenlm.Model(str(Path(bundle, found, f"{name}.arpa")), config) for name in self.components]
-        self._split_clitics = entry["split_clitics"]
+        self._tokeniser = Tokeniser(entry["split_clitics"], manifest["tokeniser"])
         if read_manifest(bundle) != manifest:  # KenLM opened the files after they were checked.
             raise BundleError(f"{bundle} changed while it was being loaded")
 
     def weights(self, decision: Mapping[str, Any], sentence: int = 0, weighting: Weighting = "hybrid") -> Array:
-        """In the order of `components`. A domain without a target model gives its weight to the background.
+        """Return the decision's weights in the order of `components`.
 
-        A decision without sentence detail has only document weights; one that was not scored has none.
+        A domain without a target model gives its weight to the background. A decision without sentence detail has
+        only document weights, and one that was not scored has none.
         """
         if weighting == "background" or not decision["components"]:
             source = {BACKGROUND: 1.0}
@@ -56,17 +60,17 @@ class TargetMixture:
         return weights
 
     def token_probabilities(self, text: str) -> Array:
-        """`[token, component]`, with the end marker as the last token."""
-        tokens = " ".join(tokenise(text, split_clitics=self._split_clitics))
+        """Return each model's probabilities, as `[token, component]`. The end marker is the last token."""
+        tokens = " ".join(self._tokeniser.tokenise([text]).spell())
         return np.asarray([[10**score for score, _, _ in model.full_scores(tokens)] for model in self._models]).T
 
     def score(self, text: str, weights: Array) -> float:
-        """The mean log-probability of the text's tokens, in nats."""
+        """Return the mean log-probability of the text's tokens under the mixture, in nats."""
         return float(np.log(self.token_probabilities(text) @ weights).mean())
 
     def rerank(
         self, hypotheses: Sequence[tuple[str, float]], weights: Array, strength: float = 0.1
     ) -> list[tuple[str, float]]:
-        """`(text, score)` best first, after adding `strength` times our score to each length-normalised one."""
+        """Add `strength` times our score to each hypothesis's length-normalised one, and sort them best first."""
         rescored = [(text, score + strength * self.score(text, weights)) for text, score in hypotheses]
         return sorted(rescored, key=lambda hypothesis: -hypothesis[1])

@@ -1,1 +1,1 @@
-"""From documents to decisions. No I/O."""
+"""Turns documents into decisions in one pass: decode, assess, choose, encode. It does no I/O."""

@@ -1,4 +1,4 @@
-"""Cuts a mixed document into one part per run of sentences that suit the same engine."""
+"""Cuts a mixed document into one part for each run of sentences that suit the same engine."""
 
 import hashlib
 import json
@@ -7,41 +7,50 @@ from itertools import pairwise
 
 import orjson
 
+from mt_router.messages.decision import Part
+from mt_router.messages.document import Document
 from mt_router.routing.assessment import Assessment
-from mt_router.routing.documents import Document
-from mt_router.routing.messages import Part
-from mt_router.routing.policy import Policy
+from mt_router.routing.eligibility import EligibleEngines
 
-MOST_PARTS = 100  # Each part repeats the document's other fields,
-_MOST_REPEATED = 32 << 20  # which may come to this many bytes in all.
+# Each part repeats the document's other fields. These limits bound what that adds to a transaction.
+MOST_PARTS = 100
+_MOST_REPEATED_BYTES = 32 << 20
 
 
-def _bounds(document: Document, assessment: Assessment, index: int, policy: Policy) -> list[int]:
-    """Where the runs start and the last one ends, in code points or in segments."""
-    first, last = assessment.text.document_offsets[index : index + 2]
-    engines = [policy.engine_for(domain) for domain in assessment.sentence_domains[first:last].tolist()]
-    bounds = [0, *(place for place in range(1, len(engines)) if engines[place] != engines[place - 1]), len(engines)]
-    if isinstance(document.content, str):
-        points = assessment.text.point_offsets[first:]
-        return [int(points[bound] - points[0]) for bound in bounds]
+def _run_bounds(assessment: Assessment, eligible: EligibleEngines) -> list[int]:
+    """Return where the runs start and the last one ends, in code points or in segments. One run has no bounds."""
+    if (batch := assessment.batch) is None:
+        return []
+    domains = batch.sentence_domains[batch.sentences_of(assessment.row)].tolist()
+    engines = [eligible.usual_engine(domain) for domain in domains]
+    if len(set(engines)) < 2:
+        return []
+    bounds = [0, *(index for index in range(1, len(engines)) if engines[index] != engines[index - 1]), len(engines)]
+    if isinstance(assessment.document.content, str):
+        points = batch.sentence_bounds(assessment.row)
+        return [points[bound] for bound in bounds]
     return bounds
 
 
-def cut(document: Document, assessment: Assessment, index: int, policy: Policy) -> list[Document]:
-    """No parts for a document of one run, a pinned one, or HTML, whose elements a cut would leave open."""
-    bounds = [] if document.is_html or document.pin_engine else _bounds(document, assessment, index, policy)
-    if not 2 <= len(bounds) - 1 <= MOST_PARTS:
+def cut(assessment: Assessment, eligible: EligibleEngines) -> list[Document]:
+    """Return the document's parts, or none if it must stay whole.
+
+    It stays whole if it is one run, pinned, in the wrong language, or HTML, whose elements a cut would leave open.
+    """
+    document = assessment.document
+    if document.is_html or document.pin_engine or assessment.language_problem:
         return []
-    fields = json.loads(
-        document.raw, parse_int=orjson.Fragment, parse_float=orjson.Fragment
-    )  # Numbers stay as written.
+    spans = list(pairwise(_run_bounds(assessment, eligible)))
+    if not spans or len(spans) > MOST_PARTS:
+        return []
+    fields = json.loads(document.raw, parse_int=orjson.Fragment, parse_float=orjson.Fragment)  # numbers as written
     name = "text" if isinstance(document.content, str) else "segments"
-    if (len(bounds) - 2) * len(orjson.dumps(fields | {name: None})) > _MOST_REPEATED:
+    if (len(spans) - 1) * len(orjson.dumps(fields | {name: None})) > _MOST_REPEATED_BYTES:
         return []
     whole = hashlib.blake2b(document.raw, digest_size=12).hexdigest()
     parts = []
-    for place, (start, end) in enumerate(pairwise(bounds)):
-        part = Part(whole=whole, index=place, count=len(bounds) - 1, start=start, end=end)
+    for index, (start, end) in enumerate(spans):
+        part = Part(whole=whole, index=index, count=len(spans), start=start, end=end)
         raw = orjson.dumps(fields | {name: fields[name][start:end], "split_part": part})
         parts.append(replace(document, raw=raw, content=document.content[start:end]))
     return parts

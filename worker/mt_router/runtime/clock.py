@@ -4,15 +4,18 @@ import time
 
 
 class Clock:
+    """The system's time."""
+
     def now(self) -> float:
-        """Seconds that never go backwards, for intervals."""
+        """Return seconds that never go backwards, for intervals."""
         return time.monotonic()
 
     def wall(self) -> float:
-        """Seconds since 1970, to compare with timestamps."""
+        """Return the seconds since 1970, to compare with timestamps."""
         return time.time()
 
     def sleep(self, seconds: float) -> None:
+        """Wait for this long."""
         time.sleep(seconds)
 
 

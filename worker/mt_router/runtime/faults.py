@@ -22,4 +22,5 @@ class ErrorRun:
             raise InternalError(f"{self.length} internal errors in a row, the last {cause}; {remedy}") from None
 
     def end(self) -> None:
+        """Note a success, which ends the run."""
         self.length = 0

@@ -1,4 +1,4 @@
-"""/healthz, /readyz and /metrics."""
+"""Serves /healthz, /readyz and /metrics."""
 
 import socket
 import threading
@@ -15,7 +15,7 @@ from mt_router.runtime.clock import Clock
 
 
 class Health:
-    """Alive while the loop turns, which it also does when the broker is away. Ready while it can work."""
+    """What the health checks report about a worker."""
 
     def __init__(self, stuck_after_s: float, clock: Clock, is_stalled: Callable[[], bool]) -> None:
         self._stuck_after_s, self._clock, self.is_stalled = stuck_after_s, clock, is_stalled
@@ -24,18 +24,21 @@ class Health:
         self.broker_answers = True
 
     def turned(self) -> None:
+        """Note that the loop has begun another turn."""
         self._last_turn = self._clock.now()
 
     def is_alive(self) -> bool:
+        """Tell whether the loop still turns, which it also does while the broker is away."""
         return self._clock.now() - self._last_turn < self._stuck_after_s
 
     def is_ready(self) -> bool:
+        """Tell whether the worker can do its work."""
         return self.is_alive() and self.in_group and self.broker_answers and not self.is_stalled()
 
 
 @contextmanager
 def serving_http(http: Http, health: Health, registry: CollectorRegistry) -> Iterator[int]:
-    """Yields the port."""
+    """Serve the three paths while the block runs. Yields the port."""
     checks = {"/healthz": health.is_alive, "/readyz": health.is_ready}
 
     class Handler(BaseHTTPRequestHandler):

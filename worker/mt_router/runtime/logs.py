@@ -17,7 +17,7 @@ class _Event:
     fields: dict[str, object]
 
     def __str__(self) -> str:
-        """What a program that embeds the library sees through its own log handlers."""
+        """Format the event for a program that embeds the library and has its own log handlers."""
         return " ".join([self.name, *(f"{name}={value}" for name, value in self.fields.items())])
 
 
@@ -30,6 +30,7 @@ class _JsonFormatter(logging.Formatter):
 
 
 def log_to_stderr() -> None:
+    """Send the process's logs to standard error as JSON."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_JsonFormatter())
     _logger.handlers, _logger.propagate = [handler], False
@@ -37,18 +38,20 @@ def log_to_stderr() -> None:
 
 
 def info(event: str, **fields: object) -> None:
+    """Log an ordinary event."""
     _logger.info(_Event(event, fields))
 
 
 def warning(event: str, **fields: object) -> None:
+    """Log an event that an operator may need to act on."""
     _logger.warning(_Event(event, fields))
 
 
 def frames_of(error: BaseException) -> list[str]:
-    """The last few places that the error passed through, innermost last."""
+    """List the last few lines of code that the error passed through, innermost last."""
     return [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)[-6:]]
 
 
 def unexpected(event: str, error: BaseException, **fields: object) -> None:
-    """Log the error's type and place, without its message, which could quote a document."""
+    """Log the error's type and frames, without its message, which could quote a document."""
     _logger.error(_Event(event, fields | {"error": type(error).__name__, "frames": frames_of(error)}))

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector
 
-from mt_router.routing.decision import Summary
-from mt_router.routing.documents import Rejection
-from mt_router.routing.messages import Cause, Reason
-from mt_router.routing.router import Outcome, Router
+from mt_router.messages.decision import Reason
+from mt_router.messages.rejection import Cause, Rejection
+from mt_router.routing.assessment import BestDomain
+from mt_router.routing.encoding import Answer
+from mt_router.routing.router import Router
 from mt_router.runtime.histogram import BatchHistogram
 
 _SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
@@ -19,6 +20,8 @@ _SCORED = ("language", "domain")
 
 
 class Entry(NamedTuple):
+    """One metric, as the manual lists it."""
+
     name: str
     kind: str
     labels: Sequence[str]
@@ -26,26 +29,29 @@ class Entry(NamedTuple):
 
 
 class Tally:
-    """What the metrics need of a batch's outcomes, without their payloads."""
+    """What the metrics need of a batch's answers, without their payloads."""
 
     def __init__(self) -> None:
         self.routes: collections.Counter[tuple[str, Reason]] = collections.Counter()
-        self.summaries: dict[tuple[str, str], list[Summary]] = collections.defaultdict(list)
+        self.scored: dict[tuple[str, str], list[BestDomain]] = collections.defaultdict(list)
         self.causes: collections.Counter[Cause] = collections.Counter()
         self.degraded = 0
 
-    def add(self, outcome: Outcome, degraded: bool) -> None:
+    def add(self, answer: Answer, degraded: bool) -> None:
+        """Count one record's answer."""
         self.degraded += degraded
-        if isinstance(outcome, Rejection):
-            self.causes[outcome.cause] += 1
+        if isinstance(answer, Rejection):
+            self.causes[answer.cause] += 1
             return
-        for _, engine, reason, summary in outcome:
-            self.routes[engine, reason] += 1
-            if summary:
-                self.summaries[summary[:2]].append(summary)
+        for decision in answer:
+            self.routes[decision.engine, decision.reason] += 1
+            if best := decision.best:
+                self.scored[best.language, best.domain].append(best)
 
 
 class Metrics:
+    """A worker's metrics, in a registry of their own."""
+
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         self.catalogue: list[Entry] = []
@@ -93,6 +99,7 @@ class Metrics:
         return BatchHistogram(name, description, labels, bounds, self.registry)
 
     def now_serving(self, router: Router) -> None:
+        """Export the router's bundle and engines."""
         self.bundle.clear()
         self.bundle.labels(router.bundle.hash).set(1)
         self.drained.clear()
@@ -102,13 +109,14 @@ class Metrics:
                 self.documents.labels(name, reason.value)
 
     def committed(self, router: Router, tally: Tally) -> None:
+        """Add a committed batch to the counters and histograms."""
         self.degraded.inc(tally.degraded)
         for cause, count in tally.causes.items():
             self.dead_letters.labels(cause.value).inc(count)
         for (engine, reason), count in tally.routes.items():
             self.documents.labels(engine, reason.value).inc(count)
-        for (language, domain), scored in tally.summaries.items():
-            confidence, js, tokens = np.array([summary[2:] for summary in scored]).T
+        for (language, domain), scored in tally.scored.items():
+            confidence, js, tokens = np.array([(best.confidence, best.js, best.tokens) for best in scored]).T
             self.js.observe(js, language, domain)
             self.confidence.observe(confidence, language, domain)
             profile = router.bundle.profiles[language]

@@ -7,7 +7,7 @@ from pathlib import Path
 from mt_router.config.load import load_settings
 from mt_router.config.settings import Settings
 from mt_router.errors import BundleError, RouterError, StreamError
-from mt_router.profiles.bundle import load_bundle
+from mt_router.model.bundle import load_bundle
 from mt_router.routing.router import Router
 from mt_router.runtime import logs
 from mt_router.runtime.clock import Clock
@@ -19,7 +19,7 @@ _RETRY_S, _GLANCE_S = 10, 0.1
 
 
 def _settled_settings(config: Path, clock: Clock) -> tuple[Settings, Fingerprint]:
-    """The settings, once their file is complete. A starting process waits only if it has just been written."""
+    """Load the settings once their file is complete. A starting process waits only if it was just written."""
     seen, since = None, 0.0
     while True:
         before, settings = fingerprint(config), load_settings(config)
@@ -31,6 +31,8 @@ def _settled_settings(config: Path, clock: Clock) -> tuple[Settings, Fingerprint
 
 
 class Reloader:
+    """Holds the router in use, and replaces it when its files change."""
+
     def __init__(self, config: Path, metrics: Metrics, clock: Clock) -> None:
         self._config, self._metrics, self._clock = config, metrics, clock
         settings, config_files = _settled_settings(config, clock)

@@ -11,7 +11,7 @@ _LONGEST_WRITE_S = 60
 
 
 def fingerprint(*paths: Path) -> Fingerprint:
-    """Changes whenever one of the files, or a file within two levels of one of the folders, does."""
+    """Return a value that changes whenever one of the files does, or a file within two levels of a folder."""
     marks = set()
     for path in paths:
         with suppress(OSError):  # A file that vanishes meanwhile is a change too.
@@ -22,7 +22,7 @@ def fingerprint(*paths: Path) -> Fingerprint:
 
 
 def _is_open_for_writing(path: Path) -> bool:
-    """Known only on Linux, which refuses a read lease on such a file, and only to root and the file's owner."""
+    """Tell whether a process is writing the file. Only Linux says so, to root and the owner, by refusing a lease."""
     if sys.platform == "linux":
         import fcntl
 
@@ -36,5 +36,5 @@ def _is_open_for_writing(path: Path) -> bool:
 
 
 def has_settled(path: Path, unchanged_s: float, settle_s: float) -> bool:
-    """Whether a file that has not changed for `unchanged_s` can be taken for complete."""
+    """Tell whether a file that has not changed for `unchanged_s` can be taken for complete."""
     return unchanged_s >= settle_s and (unchanged_s >= _LONGEST_WRITE_S or not _is_open_for_writing(path))

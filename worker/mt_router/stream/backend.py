@@ -18,7 +18,7 @@ RETENTION_MS, RETENTION_BYTES, MIN_IN_SYNC = "retention.ms", "retention.bytes", 
 
 
 def largest_record(document_bytes: int) -> int:
-    """The largest record worth reading into memory, given the limit on a document."""
+    """Return the size of the largest record worth reading into memory, given the limit on a document."""
     return max(LARGEST_RECORD, 2 * document_bytes)
 
 
@@ -30,12 +30,14 @@ class Refused(StreamError):
     """Kafka said no to a topic's creation or to a write, and would say so again."""
 
     def __init__(self, message: str, topics: Collection[str], size: int | None = None) -> None:
-        """`size` is set if the write was too large: the sum of `Outgoing.size` over the refused batch."""
+        """Describe a refusal. If a write was too large, `size` is the sum of `Outgoing.size` over its batch."""
         super().__init__(message)
         self.topics, self.size = topics, size
 
 
 class Partition(NamedTuple):
+    """One partition of a topic."""
+
     topic: str
     number: int
 
@@ -51,7 +53,7 @@ class Flaw(StrEnum):
 
 
 class Record(NamedTuple):
-    """A record as read. One with a `flaw` has only its place."""
+    """A record as read. One with a `flaw` has only its partition and offset."""
 
     partition: Partition
     offset: int
@@ -73,7 +75,7 @@ class Outgoing(NamedTuple):
     partition: int | None = None
 
     def size(self) -> int:
-        """An upper bound on the size of an uncompressed batch that holds only this record."""
+        """Return an upper bound on the size of an uncompressed batch that holds only this record."""
         size = 128 + len(self.key or b"") + len(self.value or b"")  # Generous for the batch's header and the varints.
         for name, value in self.headers:
             size += len(name.encode()) + len(value or b"") + 10
@@ -81,7 +83,7 @@ class Outgoing(NamedTuple):
 
 
 class Bounds(NamedTuple):
-    """A poll ends with the record that reaches either `records` or `size`. Sizes are uncompressed bytes."""
+    """The limits of one poll, which ends with the record that reaches `records` or `size` uncompressed bytes."""
 
     records: int
     size: int = 4 << 20
@@ -89,7 +91,7 @@ class Bounds(NamedTuple):
 
 
 class Membership(NamedTuple):
-    """Proves to the broker that a member still owned its partitions when it commits."""
+    """A member's proof to the broker that it still owns its partitions when it commits."""
 
     group: str
     generation: int
@@ -97,6 +99,8 @@ class Membership(NamedTuple):
 
 
 class Batch(NamedTuple):
+    """The result of one poll."""
+
     records: list[Record]  # committed ones only, in order within each partition
     offsets: Offsets  # the positions that are new or have moved, also past markers and aborted records
     expired: dict[Partition, int]  # how many offsets were gone when their turn came
@@ -105,6 +109,8 @@ class Batch(NamedTuple):
 
 
 class Extent(NamedTuple):
+    """A range of offsets, without its end."""
+
     start: int
     end: int
 
@@ -119,6 +125,8 @@ class Outage(StrEnum):
 
 
 class TopicInfo(NamedTuple):
+    """A topic as the cluster describes it."""
+
     outage: Outage | None
     partitions: Sequence[Partition] = ()
     id: str = ""  # changes when the topic is deleted and made again
@@ -127,6 +135,8 @@ class TopicInfo(NamedTuple):
 
 
 class TopicSpec(NamedTuple):
+    """A topic to create."""
+
     partitions: int
     replicas: int
     config: Mapping[str, str]
@@ -135,31 +145,36 @@ class TopicSpec(NamedTuple):
 class Consumer(Protocol):
     """Reads committed records. A group's member starts from the group's offsets, or else from the earliest."""
 
-    def subscribe(self, topic: str) -> None: ...
+    def subscribe(self, topic: str) -> None:
+        """Join the consumer's group on this topic."""
 
     def assign(self, partition: Partition, offset: int) -> None:
-        """Outside any group: read only this partition, from here."""
+        """Read only this partition, from this offset, outside any group."""
 
-    def assignment(self) -> set[Partition]: ...
+    def assignment(self) -> set[Partition]:
+        """Return the partitions that this consumer reads now."""
 
     def poll(self, bounds: Bounds) -> Batch:
-        """Waits a fraction of a second for records."""
+        """Return the next records, after waiting a fraction of a second at most."""
 
     def pause(self, partitions: Iterable[Partition]) -> None:
-        """Fetch nothing from them until they are resumed, or the group rebalances."""
+        """Fetch nothing from these partitions until they are resumed, or the group rebalances."""
 
-    def resume(self, partitions: Iterable[Partition]) -> None: ...
+    def resume(self, partitions: Iterable[Partition]) -> None:
+        """Fetch from paused partitions again."""
 
-    def seek(self, partition: Partition, offset: int) -> None: ...
+    def seek(self, partition: Partition, offset: int) -> None:
+        """Read the partition on from this offset."""
 
     def commit(self, offsets: Offsets) -> None:
         """Commit outside any transaction. Fails if the group has dropped this member."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Leave any group, and disconnect."""
 
 
 class Producer(Protocol):
-    """Writes in transactions, if the settings ask for exactly-once delivery."""
+    """Writes records, in transactions if the settings ask for exactly-once delivery."""
 
     def send(self, records: Iterable[Outgoing], batch_bytes: int) -> None:
         """Start writing, in Kafka batches of up to `batch_bytes`. A larger record goes alone."""
@@ -171,38 +186,48 @@ class Producer(Protocol):
         """Flush, then commit any transaction. A member's offsets, if given, commit with it."""
 
     def close(self) -> None:
-        """Aborts what is not committed."""
+        """Abort what is not committed, and disconnect."""
 
 
 class Admin(Protocol):
+    """Inspects and manages topics and groups."""
+
     def describe(self, topics: Collection[str]) -> dict[str, TopicInfo]:
-        """Never creates a topic."""
+        """Describe the topics, without creating any."""
 
     def topic_id(self, topic: str) -> str | None:
-        """Cheaper than `describe`. None for a topic that is missing or denied."""
+        """Return a topic's id, more cheaply than `describe`. It is None for a topic that is missing or denied."""
 
     def extents(self, partitions: Collection[Partition], stable: bool = True) -> dict[Partition, Extent]:
-        """A `stable` end stops at the first transaction that is still open."""
+        """Return each partition's offsets. A `stable` end stops at the first transaction that is still open."""
 
-    def committed(self, group: str, partitions: Collection[Partition]) -> Offsets: ...
+    def committed(self, group: str, partitions: Collection[Partition]) -> Offsets:
+        """Return the offsets that a group has committed."""
 
     def assigned(self, group: str) -> set[Partition]:
-        """The partitions that the group's members own."""
+        """Return the partitions that the group's members own."""
 
-    def broker_count(self) -> int: ...
+    def broker_count(self) -> int:
+        """Count the cluster's brokers."""
 
     def create(self, topic: str, spec: TopicSpec, dry_run: bool = False) -> None:
-        """Raises `Refused` if the cluster does not allow such a topic."""
+        """Create a topic. Raises `Refused` if the cluster does not allow such a one."""
 
-    def delete(self, topics: Collection[str]) -> None: ...
+    def delete(self, topics: Collection[str]) -> None:
+        """Delete the topics."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Disconnect."""
 
 
 class Backend(Protocol):
-    def consumer(self, group: str | None = None) -> Consumer: ...
+    """Makes the clients of one cluster."""
+
+    def consumer(self, group: str | None = None) -> Consumer:
+        """Make a consumer, for a group or for none."""
 
     def producer(self, transactional_id: str) -> Producer:
-        """Fences any earlier producer of this id, and ends its open transaction."""
+        """Make a producer, which fences any earlier one of this id and ends its open transaction."""
 
-    def admin(self) -> Admin: ...
+    def admin(self) -> Admin:
+        """Make an admin client."""

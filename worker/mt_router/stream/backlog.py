@@ -1,4 +1,4 @@
-"""The engines' backlogs, and which engines they mark as stalled."""
+"""Measures the engines' backlogs, and marks engines as stalled."""
 
 from collections.abc import Mapping, Set
 
@@ -13,14 +13,14 @@ _REMEMBER_S = 30  # A backlog that cannot be read keeps its last value this long
 
 
 def lags_of(admin: Admin, group: str, topic: TopicInfo) -> tuple[dict[Partition, int], Offsets]:
-    """Each partition's lag, and the offsets that the group has committed."""
+    """Return each partition's lag, and the offsets that the group has committed."""
     committed = admin.committed(group, topic.partitions)
     extents = admin.extents(topic.partitions).items()
     return {key: max(0, end - max(committed.get(key, 0), start)) for key, (start, end) in extents}, committed
 
 
 def still_stalled(engines: Mapping[str, Engine], backlogs: Mapping[str, int], stalled: Set[str]) -> frozenset[str]:
-    """With hysteresis. An engine whose backlog is unknown is not stalled."""
+    """Return the engines that are stalled now, with hysteresis. One whose backlog is unknown is not stalled."""
 
     def is_stalled(name: str, backlog: int) -> bool:
         engine = engines[name]
@@ -31,6 +31,8 @@ def still_stalled(engines: Mapping[str, Engine], backlogs: Mapping[str, int], st
 
 
 class Backlogs:
+    """The last known backlog of each engine that names its consumer group."""
+
     def __init__(self, metrics: Metrics, clock: Clock) -> None:
         self._metrics, self._clock = metrics, clock
         self._measured: dict[str, tuple[int, float]] = {}  # engine -> its backlog, and when it was read
@@ -38,6 +40,7 @@ class Backlogs:
         self.stalled = frozenset[str]()
 
     def measure(self, admin: Admin, settings: Settings, topics: Mapping[str, TopicInfo]) -> None:
+        """Ask the cluster for the backlogs."""
         # Each partition ends in a commit marker, which no engine needs to read.
         marker = settings.kafka.delivery == "exactly_once"
         for name, engine in settings.engines.items():
@@ -55,6 +58,7 @@ class Backlogs:
                 self._measured.pop(name, None)
 
     def publish(self, settings: Settings) -> None:
+        """Work out which engines are stalled, and export it."""
         watched = {name for name, engine in settings.engines.items() if engine.consumer_group}
         oldest = self._clock.now() - _REMEMBER_S - settings.watch.interval_s
         backlogs = {name: backlog for name, (backlog, at) in self._measured.items() if name in watched and at > oldest}

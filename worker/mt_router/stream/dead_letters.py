@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mt_router.routing.documents import Rejection
+from mt_router.messages.rejection import Rejection
 from mt_router.stream.backend import Headers, Outgoing, Record
 from mt_router.stream.outputs import Output
 
@@ -13,6 +13,8 @@ _FACTS = HEADERS[:-1]
 
 
 class DeadLetter(NamedTuple):
+    """What our headers say of a rejected record: why, and where it was."""
+
     cause: str
     message: str
     topic: str
@@ -22,14 +24,15 @@ class DeadLetter(NamedTuple):
 
     @property
     def source(self) -> str:
+        """The record's topic, partition and offset, as one string."""
         return f"{self.topic}/{self.partition}@{self.offset}"
 
 
 def make(record: Record, rejection: Rejection, topic: str, output: Output) -> tuple[Outgoing, bool] | None:
-    """The dead letter, and whether it is only a pointer to the record. None if even that does not fit."""
-    letter = DeadLetter(rejection.cause.value, rejection.message, *record.partition, record.offset, False)
-    own: Headers = [(name, str(fact).encode()) for name, fact in zip(_FACTS, letter, strict=False)]
-    stand_in = letter.source.encode() if output.needs_key else None
+    """Build a dead letter, and say whether it is only a pointer to the record. Returns None if nothing fits."""
+    dead_letter = DeadLetter(rejection.cause.value, rejection.message, *record.partition, record.offset, False)
+    own: Headers = [(name, str(fact).encode()) for name, fact in zip(_FACTS, dead_letter, strict=False)]
+    stand_in = dead_letter.source.encode() if output.needs_key else None
     key = stand_in if record.key is None else record.key
     if not record.flaw and (whole := output.fit(Outgoing(topic, key, record.value, [*record.headers, *own]))):
         return whole, False
@@ -38,7 +41,7 @@ def make(record: Record, rejection: Rejection, topic: str, output: Output) -> tu
 
 
 def parse(record: Record) -> DeadLetter | None:
-    """None for a record that we did not write. Our headers come last, after any of the same names."""
+    """Read our headers, which come after any of the same names. Returns None for a record that we did not write."""
     is_pointer = bool(record.headers) and record.headers[-1][0] == POINTER
     own = record.headers[-len(_FACTS) - is_pointer :][: len(_FACTS)]
     if tuple(name for name, _ in own) != _FACTS:
@@ -49,7 +52,7 @@ def parse(record: Record) -> DeadLetter | None:
     return DeadLetter(cause, message, topic, int(partition), int(offset), is_pointer)
 
 
-def original(record: Record, letter: DeadLetter) -> Record:
-    """The record as it was rejected, from a dead letter that is no pointer."""
-    key = None if record.key == letter.source.encode() else record.key
+def original(record: Record, dead_letter: DeadLetter) -> Record:
+    """Restore the record as it was rejected, from a dead letter that is no pointer."""
+    key = None if record.key == dead_letter.source.encode() else record.key
     return record._replace(key=key, headers=record.headers[: -len(_FACTS)])

@@ -22,7 +22,7 @@ _HOST = "127.0.0.1"
 
 
 def _program() -> str:
-    """The server itself. The `noida-db` command only runs it as a child, which survives the command."""
+    """Find the server's own executable. The `noida-db` command runs it as a child, which survives the command."""
     try:
         program = Path(str(files("noida_db") / ("noida-db.exe" if os.name == "nt" else "noida-db")))
     except ModuleNotFoundError:
@@ -40,7 +40,7 @@ def _answers(port: int) -> bool:
 
 
 def _keep(program: str, folder: str) -> None:
-    """Prints the broker's address once it answers, or nothing if it does not."""
+    """Run the broker for its owner. Prints its address once it answers, or nothing if it does not."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     with socket.create_server((_HOST, 0)) as free:
         port = free.getsockname()[1]
@@ -61,7 +61,7 @@ def _keep(program: str, folder: str) -> None:
 
 @contextmanager
 def embedded_broker(folder: Path) -> Iterator[str]:
-    """Yields `host:port`. The broker and all of `folder` go when the block is left or this process dies."""
+    """Run a broker, and yield `host:port`. It and all of `folder` go when the block ends or this process dies."""
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, _program(), str(folder)],
         stdin=subprocess.PIPE,

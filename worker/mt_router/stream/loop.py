@@ -30,6 +30,8 @@ class Job(Protocol):
 
 
 class Loop:
+    """Polls one topic as a member of a group, and hands each batch to a `Job`."""
+
     def __init__(self, backend: Backend, topic: str, group: str, job: Job, clock: Clock) -> None:
         self._backend, self._topic, self._group, self._job, self._clock = backend, topic, group, job, clock
         self._consumer: Consumer | None = None
@@ -38,7 +40,7 @@ class Loop:
         self.stopping = False  # A plain flag, which a signal handler may set.
 
     def run(self) -> None:
-        """Until `stopping` is set. Raises for what is wrong from the start, and for a run of internal errors."""
+        """Turn until `stopping` is set. Raises for what is wrong from the start, and for a run of internal errors."""
         try:
             while not self.stopping:
                 self.turn()
@@ -48,7 +50,7 @@ class Loop:
         self._disconnect(is_orderly=True)
 
     def turn(self) -> None:
-        """One poll and its processing, or one failure and the pause after it."""
+        """Poll once and process the batch, or handle one failure and pause after it."""
         try:
             bounds = self._job.prepare()
             consumer = self._consumer or self._connect()

@@ -1,4 +1,4 @@
-"""What the topics that we write to will take now, by their descriptions and by what they have refused."""
+"""Tracks what the topics that we write to will take now, by their descriptions and by what they have refused."""
 
 import threading
 import zlib
@@ -22,6 +22,8 @@ _COMPRESSORS: dict[Codec, Callable[[bytes], bytes]] = {"gzip": zlib.compress, "z
 
 
 class Output(NamedTuple):
+    """What one topic will take now."""
+
     max_bytes: int
     codecs: tuple[Codec, ...]  # those that the broker stores as they come
     needs_key: bool
@@ -29,7 +31,7 @@ class Output(NamedTuple):
     is_given_up: bool = False  # The outage has outlasted its grace.
 
     def fit(self, record: Outgoing) -> Outgoing | None:
-        """The record, compressed if only that makes it fit; None if nothing does."""
+        """Return the record, compressed if only that makes it fit, or None if nothing does."""
         if (size := record.size()) <= self.max_bytes:
             return record
         value = record.value or b""
@@ -40,7 +42,7 @@ class Output(NamedTuple):
 
     @property
     def batch_bytes(self) -> int:
-        """With room to spare for a broker that compresses the batch again, which can make it larger."""
+        """The size of our batches, with room for a broker that compresses them again and makes them larger."""
         return min(_LARGEST_BATCH, self.max_bytes * 3 // 4)
 
 
@@ -76,7 +78,7 @@ class _Topic:
 
 
 class Outputs:
-    """Safe to share between the loop and the watcher."""
+    """The state of every output topic. The loop and the watcher share it."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock, self._lock = clock, threading.Lock()
@@ -84,12 +86,14 @@ class Outputs:
         self._logged: dict[str, Outage | None] = {}
 
     def update(self, infos: Mapping[str, TopicInfo]) -> None:
+        """Take in fresh descriptions of topics."""
         with self._lock:
             now = self._clock.now()
             for name, info in infos.items():
                 self._topics.setdefault(name, _Topic(info, now)).update(info, now)
 
     def learn(self, refusal: Refused) -> None:
+        """Take in what a refused write shows about its topics."""
         with self._lock:
             for topic in (self._topics[name] for name in refusal.topics if name in self._topics):
                 if refusal.size is None:
@@ -98,7 +102,7 @@ class Outputs:
                     topic.refused_size, topic.size_refused_at = refusal.size, self._clock.now()
 
     def now(self) -> dict[str, Output]:
-        """Each topic's present state. Logs the outages that have begun or ended since the last call."""
+        """Return each topic's present state, and log the outages that have begun or ended since the last call."""
         with self._lock:
             outputs = {name: topic.output(self._clock.now()) for name, topic in self._topics.items()}
             for name, output in outputs.items():

@@ -7,7 +7,7 @@ _SEED, _MIX, _WORD = 0x9747B28C, 0x5BD1E995, 0xFFFFFFFF
 
 @kernel
 def key_hash(key: bytes) -> int:
-    """MurmurHash2 without its sign bit."""
+    """Hash a key with MurmurHash2, without the sign bit."""
     whole = len(key) // 4 * 4
     state = _SEED ^ len(key)
     for at in range(0, whole, 4):

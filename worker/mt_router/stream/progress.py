@@ -9,7 +9,7 @@ from mt_router.stream.backend import Offsets, Partition
 
 
 class Progress:
-    """The watcher tells it what waits, and the loop what it has committed."""
+    """Compares the input that waits, which the watcher reports, with what the loop has committed."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock, self._lock = clock, threading.Lock()
@@ -30,11 +30,12 @@ class Progress:
             return {partition for partition, (_, since) in self._waiting.items() if now - since >= patience_s}
 
     def blame(self, partitions: Set[Partition]) -> None:
-        """Of those that `observe` returned, the ones that no other worker answers for."""
+        """Mark as stalled those of `observe`'s partitions that no other worker answers for."""
         with self._lock:
             self._stalled = frozenset(partitions & self._waiting.keys())
 
     def committed(self, offsets: Offsets, was_full: bool) -> None:
+        """Note a commit of this worker's."""
         with self._lock:
             if was_full:
                 self._full_batch_at, self._stalled = self._clock.now(), frozenset()
@@ -44,4 +45,5 @@ class Progress:
 
     @property
     def stalled(self) -> frozenset[Partition]:
+        """The partitions that this worker answers for and that make no progress."""
         return self._stalled

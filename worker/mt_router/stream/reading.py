@@ -21,7 +21,7 @@ _PATIENCE_S = 30
 
 
 def partitions_of(admin: Admin, topic: str) -> Sequence[Partition]:
-    """Raises if the topic is missing or denied."""
+    """List a topic's partitions. Raises if it is missing or denied."""
     require_topics(topics := admin.describe([topic]))
     return topics[topic].partitions
 
@@ -29,7 +29,7 @@ def partitions_of(admin: Admin, topic: str) -> Sequence[Partition]:
 def read_extent(
     consumer: Consumer, partition: Partition, extent: Extent, largest_record: int = LARGEST_RECORD
 ) -> Iterator[list[Record]]:
-    """The committed records that are still there, a batch at a time."""
+    """Yield the committed records that are still there, a batch at a time."""
     position, deadline = extent.start, time.monotonic() + _PATIENCE_S
     if position < extent.end:
         consumer.assign(partition, position)
@@ -46,7 +46,7 @@ def read_extent(
 
 
 def read_topic(backend: Backend, topic: str, stable: bool = True) -> list[Record]:
-    """Unless `stable`, it waits for the end of any transaction that is open now."""
+    """Read all of a topic. Unless `stable`, wait for the end of any transaction that is open now."""
     with closing(backend.admin()) as admin, closing(backend.consumer()) as consumer:
         extents = admin.extents(partitions_of(admin, topic), stable)
         return [record for one in extents.items() for records in read_extent(consumer, *one) for record in records]

@@ -17,7 +17,7 @@ _BATCH_BYTES = 1 << 19
 
 
 def rehearse(config: Path, documents: list[bytes]) -> dict[str, list[Record]]:
-    """The records that each output topic received."""
+    """Send the documents through a worker, and return the records that each output topic received."""
     worker = Worker(config)
     settings = worker.reloader.router.settings
     backend = KafkaPython(settings.kafka)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 
 from mt_router.config.settings import Settings
-from mt_router.routing.messages import Cause
+from mt_router.messages.rejection import Cause
 from mt_router.runtime.clock import SYSTEM_CLOCK
 from mt_router.stream import dead_letters
 from mt_router.stream.backend import (
@@ -38,12 +38,14 @@ Waiting = list[tuple[Record, DeadLetter]]
 
 @dataclass
 class Replayed:
+    """The result of a replay."""
+
     sent: int = 0
     failures: dict[str, str] = field(default_factory=dict)  # a record's source -> why it did not go back
 
 
 class DeadLetters:
-    """The dead-letter topic up to its present end, so that letters rejected again wait for the next replay."""
+    """The dead-letter topic up to its present end, so that records rejected again wait for the next replay."""
 
     def __init__(self, backend: Backend, settings: Settings) -> None:
         self._backend, self._settings, self._kafka = backend, settings, settings.kafka
@@ -53,31 +55,32 @@ class DeadLetters:
             require_topics(topics := self._admin.describe([self._kafka.dead_letter_topic]))
             self._topic = topics[self._kafka.dead_letter_topic]
             self._extents = self._admin.extents(self._topic.partitions)
-            self._letters, self._sources = (stack.enter_context(closing(backend.consumer())) for _ in range(2))
+            self._reader, self._sources = (stack.enter_context(closing(backend.consumer())) for _ in range(2))
             self.close = stack.pop_all().close
 
     def _progress(self) -> ReplayProgress:
         return ReplayProgress(self._backend, self._admin, self._kafka, self._topic)
 
     def _waiting(self, progress: ReplayProgress, causes: Sequence[str]) -> Iterator[tuple[Partition, int, Waiting]]:
-        """A batch at a time: its partition, the offset after it, and those of its letters that wait."""
+        """Yield, for each batch, its partition, the offset after it, and its dead letters that wait."""
         for partition, (start, end) in self._extents.items():
             extent = Extent(max(start, progress.start(partition, causes)), end)
-            for records in read_extent(self._letters, partition, extent, 2 * self._largest_record):
+            for records in read_extent(self._reader, partition, extent, 2 * self._largest_record):
                 waiting = [
-                    (record, letter)
+                    (record, dead_letter)
                     for record in records
-                    if (letter := dead_letters.parse(record))
-                    and letter.cause in causes
-                    and progress.is_waiting(partition, letter.cause, record.offset)
+                    if (dead_letter := dead_letters.parse(record))
+                    and dead_letter.cause in causes
+                    and progress.is_waiting(partition, dead_letter.cause, record.offset)
                 ]
                 yield partition, records[-1].offset + 1, waiting
 
     def waiting(self, causes: Sequence[str] = tuple(Cause)) -> Iterator[DeadLetter]:
-        return (letter for _, _, waiting in self._waiting(self._progress(), causes) for _, letter in waiting)
+        """Yield the dead letters of these causes that have not been sent back."""
+        return (dead_letter for _, _, waiting in self._waiting(self._progress(), causes) for _, dead_letter in waiting)
 
     def _new_producer(self) -> Producer:
-        """The fixed id fences another replay, and settles its last transaction before we read the progress."""
+        """Make a producer whose fixed id fences another replay, and ends its transaction before we read progress."""
         return self._backend.producer(f"{self._kafka.group_id}-replay")
 
     def migrate(self) -> int:
@@ -90,6 +93,7 @@ class DeadLetters:
         return len(progress.migration)
 
     def replay(self, causes: Sequence[str] = tuple(Cause)) -> Replayed:
+        """Send the waiting dead letters of these causes back to the input topic."""
         source, kept = self._kafka.input_topic, self._kafka.replay_progress_topic
         topics = self._admin.describe([source, kept])
         if topics[kept].outage is Outage.MISSING:
@@ -120,13 +124,13 @@ class DeadLetters:
         self._commit(producer, [], progress.migration, output.batch_bytes)
         for partition, end, waiting in self._waiting(progress, causes):
             records, marks, size = list[Outgoing](), list[Outgoing](), 0
-            for record, letter in waiting:
-                restored = self._restore(record, letter, output)
+            for record, dead_letter in waiting:
+                restored = self._restore(record, dead_letter, output)
                 if isinstance(restored, Outgoing):
                     records.append(restored)
                     size += restored.size()
                 else:
-                    replayed.failures[letter.source] = restored
+                    replayed.failures[dead_letter.source] = restored
                 marks += progress.set_passed_over(partition, record.offset, restored in (_UNREADABLE, _UNFIT))
                 if size >= _BYTES_PER_COMMIT or record is waiting[-1][0]:  # Pointers are small, their records not.
                     reached = end if record is waiting[-1][0] else record.offset + 1
@@ -135,16 +139,21 @@ class DeadLetters:
                     replayed.sent += len(records)
                     records, marks, size = [], [], 0
 
-    def _restore(self, record: Record, letter: DeadLetter, output: Output) -> Outgoing | str:
-        """The record to send back, or why there is none."""
-        if letter.is_pointer:
-            place = Partition(letter.topic, letter.partition), Extent(letter.offset, letter.offset + 1)
-            if not (found := next(read_extent(self._sources, *place, self._largest_record), None)):
+    def _restore(self, record: Record, dead_letter: DeadLetter, output: Output) -> Outgoing | str:
+        """Return the record to send back, or why there is none."""
+        if dead_letter.is_pointer:
+            source = (
+                Partition(dead_letter.topic, dead_letter.partition),
+                Extent(dead_letter.offset, dead_letter.offset + 1),
+            )
+            if not (found := next(read_extent(self._sources, *source, self._largest_record), None)):
                 return _EXPIRED
             record = found[0]
         else:
-            record = dead_letters.original(record, letter)
+            record = dead_letters.original(record, dead_letter)
         if record.flaw:
             return _UNREADABLE
-        outgoing = Outgoing(self._kafka.input_topic, record.key, record.value, record.headers, None, letter.partition)
+        outgoing = Outgoing(
+            self._kafka.input_topic, record.key, record.value, record.headers, None, dead_letter.partition
+        )
         return output.fit(outgoing) or _UNFIT

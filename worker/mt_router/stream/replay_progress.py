@@ -1,8 +1,8 @@
-"""Which dead letters have been sent back, as kept in a compacted topic.
+"""Tracks which dead letters have been sent back, in a compacted topic.
 
 A record's key is the JSON list `[group_id, the dead-letter topic's id, partition, mark]`. If the mark is a cause,
-the value is the offset up to which that cause's letters have gone back. If it is an offset, the letter there
-was passed over and still waits, until a tombstone says otherwise.
+the value is the offset up to which that cause's dead letters have gone back. If it is an offset, the dead letter
+there was passed over and still waits, until a tombstone says otherwise.
 """
 
 from collections.abc import Iterable
@@ -12,22 +12,24 @@ import orjson
 
 from mt_router.config.kafka import Kafka
 from mt_router.errors import StreamError
-from mt_router.routing.messages import Cause
+from mt_router.messages.rejection import Cause
 from mt_router.stream.backend import Admin, Backend, Outage, Outgoing, Partition, TopicInfo, Unreachable
 from mt_router.stream.reading import read_topic
 
 
 class ReplayProgress:
-    def __init__(self, backend: Backend, admin: Admin, kafka: Kafka, letters: TopicInfo) -> None:
-        """`letters` describes the dead-letter topic. One that is made anew starts without progress."""
-        self._topic, self._scope = kafka.replay_progress_topic, [kafka.group_id, letters.id]
+    """The progress of replay on one dead-letter topic."""
+
+    def __init__(self, backend: Backend, admin: Admin, kafka: Kafka, dead_letter_topic: TopicInfo) -> None:
+        """Read the progress. A dead-letter topic that was made anew has none."""
+        self._topic, self._scope = kafka.replay_progress_topic, [kafka.group_id, dead_letter_topic.id]
         self._marks: dict[tuple[int, str | int], int] = {}
         if admin.describe([self._topic])[self._topic].outage is not Outage.MISSING:
             for record in read_topic(backend, self._topic, stable=False):
                 if record.flaw:
                     raise StreamError(f"{self._topic} is damaged at offset {record.offset}, so replay could repeat")
                 self._load(record.key, record.value)
-        self.migration = list(self._from_groups(admin, kafka, letters))  # for a writer to commit
+        self.migration = list(self._from_groups(admin, kafka, dead_letter_topic))  # for a writer to commit
 
     def _load(self, key: bytes | None, value: bytes | None) -> None:
         with suppress(TypeError, ValueError):  # The record is not ours.
@@ -37,11 +39,11 @@ class ReplayProgress:
             elif scope == self._scope:
                 self._marks[partition, mark] = int(value or b"")
 
-    def _from_groups(self, admin: Admin, kafka: Kafka, letters: TopicInfo) -> Iterable[Outgoing]:
-        """Release 0.1.0 kept its progress in a consumer group for each cause, where Kafka drops it after a week."""
+    def _from_groups(self, admin: Admin, kafka: Kafka, dead_letter_topic: TopicInfo) -> Iterable[Outgoing]:
+        """Migrate the progress of release 0.1.0, which kept it for a week in a consumer group for each cause."""
         for cause in Cause:
             try:
-                offsets = admin.committed(f"{kafka.group_id}-replay-{cause}", letters.partitions)
+                offsets = admin.committed(f"{kafka.group_id}-replay-{cause}", dead_letter_topic.partitions)
             except Unreachable:
                 raise
             except StreamError:
@@ -58,18 +60,19 @@ class ReplayProgress:
         return record
 
     def start(self, partition: Partition, causes: Iterable[str]) -> int:
-        """No letter of these causes waits before this offset."""
+        """Return an offset before which no dead letter of these causes waits."""
         passed_over = (mark for number, mark in self._marks if number == partition.number and isinstance(mark, int))
         return min([*passed_over, *(self._marks.get((partition.number, cause), 0) for cause in causes)])
 
     def is_waiting(self, partition: Partition, cause: str, offset: int) -> bool:
+        """Tell whether the dead letter at this offset has yet to be sent back."""
         return offset >= self._marks.get((partition.number, cause), 0) or (partition.number, offset) in self._marks
 
     def advance(self, partition: Partition, cause: str, offset: int) -> list[Outgoing]:
-        """Note that this cause's letters before `offset` are dealt with. Returns what must be written to say so."""
+        """Note that this cause is dealt with before `offset`. Returns the records that store this."""
         return [self._set(partition, cause, offset)] if offset > self._marks.get((partition.number, cause), 0) else []
 
     def set_passed_over(self, partition: Partition, offset: int, is_passed_over: bool) -> list[Outgoing]:
-        """Note whether this one letter still waits. Returns what must be written to say so."""
+        """Note whether this one dead letter still waits. Returns the records that store this."""
         differs = is_passed_over != ((partition.number, offset) in self._marks)
         return [self._set(partition, offset, 1 if is_passed_over else None)] if differs else []

@@ -1,4 +1,4 @@
-"""The worker's job on the loop: decide each batch, write the outcomes, and commit them with its offsets."""
+"""The worker's job on the loop: decide each batch, write the answers, and commit them with its offsets."""
 
 import uuid
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mt_router.errors import StreamError
-from mt_router.routing.policy import Unavailable
 from mt_router.routing.router import Router
+from mt_router.routing.step import Unavailable
 from mt_router.runtime import logs
 from mt_router.runtime.clock import Clock
 from mt_router.runtime.faults import ErrorRun
@@ -51,6 +51,8 @@ class _Written:
 
 
 class RoutingJob:
+    """The `Job` that routes the input topic."""
+
     def __init__(
         self, backend: Backend, reloader: Reloader, watcher: Watcher, metrics: Metrics, health: Health, clock: Clock
     ) -> None:
@@ -85,14 +87,14 @@ class RoutingJob:
         return Bounds(records, size, largest_record(self._reloader.router.settings.limits.max_bytes))
 
     def _check_reload(self, router: Router) -> None:
-        """Only new topics must be there: an outage must not bar the change that works around it."""
+        """Require a new router's added topics. Old ones may be absent, or an outage would bar its own remedy."""
         if added := set(output_topics(router.settings)).difference(output_topics(self._reloader.router.settings)):
             topics = self._admin.describe(added)
             require_topics(topics, outputs=added)
             self._watcher.outputs.update(topics)
 
     def _check_start(self) -> None:
-        """A first start needs every topic. A restart must not turn one topic's outage into everyone's."""
+        """Require every topic at a first start. A restart must not turn one topic's outage into everyone's."""
         source, names = self._kafka.input_topic, output_topics(self._reloader.router.settings)
         topics = self._admin.describe([source, *names])
         try:
@@ -151,10 +153,10 @@ class RoutingJob:
     def _deliver(self, batch: Batch, consumer: Consumer, producer: Producer) -> None:
         router = self._reloader.router
 
-        # 1. Decide the records, and start writing their outcomes.
+        # 1. Decide the records, and start writing their answers.
         written = self._write(router, batch.records, producer)
 
-        # 2. Wait until every write is acknowledged: no offset may pass a record whose outcome is not stored.
+        # 2. Wait until every write is acknowledged: no offset may pass a record whose answer is not stored.
         producer.flush()
 
         # 3. Commit the offsets, short of any record that waits: in the writes' transaction, or else after them.
@@ -192,14 +194,14 @@ class RoutingJob:
         for first in range(0, len(records), _RECORDS_PER_SEND):
             some = [one for one in records[first : first + _RECORDS_PER_SEND] if one.partition not in written.held]
             started, outgoing = self._clock.now(), []
-            outcomes = scoring.decide(router, some, unavailable, written.errors)
+            answers = scoring.decide(router, some, unavailable, written.errors)
             written.scoring_s += self._clock.now() - started
-            for record, outcome in zip(some, outcomes, strict=True):
-                if record.partition in written.held or (writes := planner.plan(record, outcome)) is None:
+            for record, answer in zip(some, answers, strict=True):
+                if record.partition in written.held or (writes := planner.plan(record, answer)) is None:
                     written.held.setdefault(record.partition, record.offset)
                     continue
                 outgoing += writes.records
-                written.tally.add(writes.outcome, writes.degraded)
+                written.tally.add(writes.answer, writes.degraded)
                 written.timestamps_ms.append(record.timestamp_ms)
             if outgoing:
                 producer.send(outgoing, planner.batch_bytes)

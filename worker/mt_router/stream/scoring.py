@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from mt_router.routing.documents import Rejection
-from mt_router.routing.messages import Cause
-from mt_router.routing.policy import Unavailable
-from mt_router.routing.router import Outcome, Router
+from mt_router.messages.rejection import Cause, Rejection
+from mt_router.routing.encoding import Answer
+from mt_router.routing.router import Router
+from mt_router.routing.step import Unavailable
 from mt_router.runtime.faults import ErrorRun
 from mt_router.stream.backend import Flaw, Record
 
@@ -15,29 +15,29 @@ _FLAWS = {
 }
 
 
-def _decide_alone(router: Router, record: Record, unavailable: Unavailable, errors: ErrorRun) -> Outcome:
+def _decide_alone(router: Router, record: Record, unavailable: Unavailable, errors: ErrorRun) -> Answer:
     if record.flaw:
         return Rejection(*_FLAWS[record.flaw])
     try:
-        (outcome,) = router.decide([record.value], unavailable)
+        (answer,) = router.decide([record.value], unavailable)
     except Exception as error:
         limit = router.settings.watch.max_internal_errors
         errors.add("scoring_failed", error, limit, partition=record.partition.number, offset=record.offset)
         return Rejection(Cause.INTERNAL_ERROR, f"scoring failed with {type(error).__name__}; see the log")
-    if not isinstance(outcome, Rejection):
+    if not isinstance(answer, Rejection):
         errors.end()
-    return outcome
+    return answer
 
 
-def decide(router: Router, records: Sequence[Record], unavailable: Unavailable, errors: ErrorRun) -> list[Outcome]:
-    """An outcome for each record. Raises `InternalError` when too many have failed with no decision between them."""
+def decide(router: Router, records: Sequence[Record], unavailable: Unavailable, errors: ErrorRun) -> list[Answer]:
+    """Answer each record. Raises `InternalError` when too many have failed with no decision between them."""
     if not any(record.flaw for record in records):
         try:
-            outcomes = list(router.decide([record.value for record in records], unavailable))
+            answers = list(router.decide([record.value for record in records], unavailable))
         except Exception:
             pass  # Each is tried alone, which finds and logs the ones at fault.
         else:
-            if not all(isinstance(outcome, Rejection) for outcome in outcomes):
+            if not all(isinstance(answer, Rejection) for answer in answers):
                 errors.end()
-            return outcomes
+            return answers
     return [_decide_alone(router, record, unavailable, errors) for record in records]

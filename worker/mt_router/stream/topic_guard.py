@@ -8,7 +8,7 @@ _WHILE_IDLE_S = 2.0
 
 
 class TopicGuard:
-    """kafka-python fetches and commits by name, so Kafka itself cannot tell. Topics have ids from Kafka 2.8 on."""
+    """Watches the topic's id, which Kafka has from 2.8 on. kafka-python itself fetches and commits by name."""
 
     def __init__(self, admin: Admin, topic: str, clock: Clock) -> None:
         self._admin, self._topic, self._clock = admin, topic, clock
@@ -21,7 +21,7 @@ class TopicGuard:
         return found
 
     def begin(self) -> None:
-        """Call it before a new consumer reads anything."""
+        """Remember the topic's id. Call it before a new consumer reads anything."""
         self._id = self._ask()
 
     def _confirm(self, within_s: float) -> None:
@@ -29,7 +29,9 @@ class TopicGuard:
             raise Unreachable(f"the topic {self._topic} was deleted and made again")
 
     def before_commit(self) -> None:
+        """Raise if the topic is no longer the one that was read."""
         self._confirm(_BEFORE_COMMIT_S)
 
     def while_idle(self) -> None:
+        """Make the same check, at intervals."""
         self._confirm(_WHILE_IDLE_S)

@@ -25,6 +25,8 @@ _GRANT = "grant the ACLs in docs/security.md"
 
 
 class TopicState(NamedTuple):
+    """What `ensure_topics` found or did for one topic."""
+
     name: str
     created: bool
     partitions: int
@@ -34,16 +36,18 @@ class TopicState(NamedTuple):
 
 
 def output_topics(settings: Settings) -> list[str]:
+    """List the topics that a worker writes to."""
     engines = (engine.topic for engine in settings.engines.values())
     return list(dict.fromkeys([*engines, settings.kafka.dead_letter_topic]))
 
 
 def all_topics(settings: Settings) -> list[str]:
+    """List every topic that the settings name."""
     return [settings.kafka.input_topic, *output_topics(settings), settings.kafka.replay_progress_topic]
 
 
 def require_topics(topics: Mapping[str, TopicInfo], outputs: Collection[str] = ()) -> None:
-    """Raises unless all the topics exist, and we may read the settings of the `outputs` among them."""
+    """Raise unless all the topics exist, and we may read the settings of the `outputs` among them."""
     if denied := [name for name, topic in topics.items() if topic.outage is Outage.DENIED]:
         raise StreamError(f"Kafka denied access to the topic {min(denied)}; {_GRANT}")
     if missing := sorted(name for name, topic in topics.items() if topic.outage is Outage.MISSING):
@@ -53,7 +57,7 @@ def require_topics(topics: Mapping[str, TopicInfo], outputs: Collection[str] = (
 
 
 def _allowed_config(admin: Admin, name: str, spec: TopicSpec) -> dict[str, str]:
-    """The most of the wanted settings that the cluster allows, with the largest record size that it does."""
+    """Find the most of the wanted settings that the cluster allows, with the largest record size that it does."""
 
     def allows(config: Mapping[str, str]) -> bool:
         try:
@@ -73,7 +77,7 @@ def _allowed_config(admin: Admin, name: str, spec: TopicSpec) -> dict[str, str]:
 
 
 def create_topic(admin: Admin, settings: Settings, name: str, input_bytes: int = 0) -> None:
-    """With as much of what we want for it as the cluster allows."""
+    """Create a topic with as much of what we want for it as the cluster allows."""
     kafka = settings.kafka
     partitions = 1 if name == kafka.replay_progress_topic else kafka.partitions
     replicas = kafka.replication_factor or min(3, admin.broker_count())
@@ -86,7 +90,7 @@ def create_topic(admin: Admin, settings: Settings, name: str, input_bytes: int =
 
 
 def _output_room(settings: Settings, input_bytes: int) -> int:
-    """Room for scores beside the largest record, or beside the largest document that arrives compressed."""
+    """Return the size that leaves room for scores beside the largest record or compressed document."""
     return min(max(4 * input_bytes, settings.limits.max_bytes) + _HEADROOM, 2**31 - 1)
 
 

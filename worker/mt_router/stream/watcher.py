@@ -21,6 +21,8 @@ _MOST_INTERNAL_ERRORS = 5
 
 
 class Watcher:
+    """The thread that keeps the worker's view of the cluster fresh."""
+
     def __init__(
         self, settings: Callable[[], Settings], admin: Admin, metrics: Metrics, health: Health, clock: Clock
     ) -> None:
@@ -30,6 +32,7 @@ class Watcher:
         self.failure: InternalError | None = None  # for the loop to raise
 
     def run(self, stop: threading.Event) -> None:
+        """Look at intervals until told to stop."""
         with closing(self._admin):
             try:
                 while not stop.is_set():
@@ -39,6 +42,7 @@ class Watcher:
                 self.failure = error
 
     def look(self) -> None:
+        """Measure everything once, and export it."""
         settings = self._settings()
         try:
             self._look(settings)

@@ -22,6 +22,8 @@ from mt_router.text import detection
 
 
 class Worker:
+    """All the parts of one `serve` process."""
+
     def __init__(
         self, config: Path, new_backend: Callable[[Kafka], Backend] = KafkaPython, clock: Clock = SYSTEM_CLOCK
     ) -> None:
@@ -39,7 +41,7 @@ class Worker:
         self.loop = Loop(backend, kafka.input_topic, kafka.group_id, self._job, clock)
 
     def run(self) -> None:
-        """Until `loop.stopping` is set. Raises for what is wrong from the start, and for a run of internal errors."""
+        """Serve until `loop.stopping` is set. Raises for what is wrong from the start, or a run of internal errors."""
         router, finished = self.reloader.router, threading.Event()
         with serving_http(router.settings.http, self.health, self.metrics.registry) as port:
             logs.info(

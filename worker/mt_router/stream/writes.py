@@ -1,26 +1,26 @@
-"""Turns a record's outcome into what is written: decisions or a dead letter, made to fit their topics."""
+"""Turns a record's answer into what is written: decisions or a dead letter, made to fit their topics."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from mt_router.config.settings import Settings
-from mt_router.routing.decision import Decision
-from mt_router.routing.documents import Rejection
-from mt_router.routing.messages import Cause
-from mt_router.routing.router import Outcome
+from mt_router.messages.rejection import Cause, Rejection
+from mt_router.routing.encoding import Answer, EncodedDecision
 from mt_router.stream import dead_letters
 from mt_router.stream.backend import LARGEST_RECORD, Outgoing, Record
 from mt_router.stream.outputs import Output
 
 
 class Writes(NamedTuple):
+    """The records to write for one input record."""
+
     records: list[Outgoing]
-    outcome: Outcome  # Decisions that their topics cannot take have become a rejection.
+    answer: Answer  # Decisions that their topics cannot take have become a rejection.
     degraded: bool = False  # Sentence detail was left out, or the dead letter is a pointer.
 
 
 class WritePlanner:
-    """Serves one batch. Nothing is given up for a topic's sake until `look_again` has confirmed its state."""
+    """Plans one batch's writes. It gives nothing up for a topic's sake until `look_again` has confirmed its state."""
 
     def __init__(
         self, settings: Settings, outputs: dict[str, Output], look_again: Callable[[], dict[str, Output]]
@@ -31,19 +31,18 @@ class WritePlanner:
 
     @property
     def batch_bytes(self) -> int:
+        """The size of batch that every output topic takes."""
         return min(self._outputs[topic].batch_bytes for topic in (*self._topics.values(), self._dead_letter_topic))
 
-    def plan(self, record: Record, outcome: Outcome) -> Writes | None:
-        """None if the record must wait for a topic."""
-        writes = (
-            self._dead_letter(record, outcome) if isinstance(outcome, Rejection) else self._decisions(record, outcome)
-        )
-        if self._look_again and (writes is None or writes.degraded or writes.outcome is not outcome):
+    def plan(self, record: Record, answer: Answer) -> Writes | None:
+        """Return what to write for a record, or None if it must wait for a topic."""
+        writes = self._dead_letter(record, answer) if isinstance(answer, Rejection) else self._decisions(record, answer)
+        if self._look_again and (writes is None or writes.degraded or writes.answer is not answer):
             self._outputs, self._look_again = self._look_again(), None
-            return self.plan(record, outcome)
+            return self.plan(record, answer)
         return writes
 
-    def _decisions(self, record: Record, decisions: list[Decision]) -> Writes | None:
+    def _decisions(self, record: Record, decisions: list[EncodedDecision]) -> Writes | None:
         records, degraded = [], False
         for decision in decisions:
             topic = self._topics[decision.engine]

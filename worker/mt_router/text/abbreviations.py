@@ -6,7 +6,7 @@ import numpy as np
 
 from mt_router.compiled.jit import Array
 from mt_router.compiled.table import make_table
-from mt_router.text.tokens import tokenise
+from mt_router.text.tokeniser import Tokeniser
 
 ALWAYS, BEFORE_NUMBER, BEFORE_ORDINAL, MONTH = 1, 2, 4, 8
 
@@ -25,10 +25,10 @@ _WORDS = {
 
 @cache
 def abbreviation_table() -> Array:
-    """A hash table from a word's hash to its roles."""
+    """Return a hash table from a word's hash to its roles."""
     words = sorted({word for listed in _WORDS.values() for word in listed.split()})
     roles = np.array([sum(role for role in _WORDS if word in _WORDS[role].split()) for word in words])
-    table = make_table(tokenise(words).hashes)
+    table = make_table(Tokeniser().tokenise(words).hashes)
     filled = table[:, 1] >= 0
     table[filled, 1] = roles[table[filled, 1]]
     return table

@@ -4,15 +4,15 @@ from mt_router.compiled.jit import Array, kernel
 
 FIRST_LETTER, LAST_LETTER = 0x0621, 0x064A
 _ALEF, _BEH, _FEH, _KAF, _LAM, _MEEM, _NOON, _HEH, _WAW = map(ord, "ابفكلمنهو")
-_SHORTEST_STEM = 3
+_SHORTEST_STEM = 3  # Most Arabic roots have three letters.
 
 
 @kernel
 def find_clitics(word: Array) -> tuple[int, int, int, int]:
-    """The lengths of the conjunction, preposition, article and pronoun, each 0 when absent.
+    """Return the lengths of the conjunction, preposition, article and pronoun, each 0 when absent.
 
     Only `و` is split from any word. The letters `ف ب ك ل` begin too many stems, so they are
-    split only before the article.
+    split only before the article. Requires the word's folded code points.
     """
     length = len(word)
     conjunction = 0

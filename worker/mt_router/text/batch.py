@@ -5,28 +5,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, offsets_of
+from mt_router.compiled.jit import Array, lengths_of, offsets_of
+from mt_router.messages.document import Content
 from mt_router.text.characters import code_points
 from mt_router.text.markup import mask
 from mt_router.text.sentences import split_spans
-from mt_router.text.tokens import Tokens, tokenise_points
-
-Content = str | list[str]  # running text, or segments that are one sentence each
+from mt_router.text.tokeniser import Tokeniser
+from mt_router.text.tokens import Tokens
 
 
 class TextBatch(NamedTuple):
+    """The sentences and tokens of many documents, as flat arrays."""
+
     tokens: Tokens
     document_offsets: Array  # document -> sentences
     point_offsets: Array  # sentence -> code points, counted from the start of the batch
+    is_running_text: Array  # document -> whether it came as one string, and not as segments
 
 
 def visible(content: Content, is_html: bool) -> Content:
+    """Mask the markup and placeholders in a document's content."""
     if isinstance(content, str):
         return mask(content, is_html)
     return [mask(segment, is_html) for segment in content]
 
 
-def analyse(contents: Sequence[Content], split_clitics: bool = True) -> TextBatch:
+def analyse(contents: Sequence[Content], tokeniser: Tokeniser) -> TextBatch:
     """Split and tokenise contents that went through `visible`."""
     pieces: list[str] = []
     firsts = []
@@ -37,8 +41,9 @@ def analyse(contents: Sequence[Content], split_clitics: bool = True) -> TextBatc
         else:
             pieces += content
     piece_offsets = np.array([*firsts, len(pieces)])
-    splittable = np.repeat([isinstance(content, str) for content in contents], np.diff(piece_offsets))
+    is_running_text = np.array([isinstance(content, str) for content in contents], bool)
+    splittable = np.repeat(is_running_text, lengths_of(piece_offsets))
     points = code_points("".join(pieces))
     point_offsets, first_sentences = split_spans(points, offsets_of(list(map(len, pieces))), splittable)
-    tokens = tokenise_points(points, point_offsets, split_clitics)
-    return TextBatch(tokens, first_sentences[piece_offsets], point_offsets)
+    tokens = tokeniser.tokenise_points(points, point_offsets)
+    return TextBatch(tokens, first_sentences[piece_offsets], point_offsets, is_running_text)

@@ -33,25 +33,28 @@ _endless_marks = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
 
 
 def code_points(text: str) -> Array:
+    """Return the text as a read-only array of code points."""
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
 def text_of(points: Array) -> str:
+    """Return the text that an array of code points spells."""
     return points.tobytes().decode("utf-32-le", "surrogatepass")
 
 
 def compose(text: str) -> str:
-    """NFKC, for the few sentences that the table cannot fold one code point at a time."""
+    """Apply NFKC, for the few sentences that the table cannot fold one code point at a time."""
     return unicodedata.normalize("NFKC", _endless_marks.sub(r"\1", _format_characters.sub("", text)))
 
 
 def plain(text: str) -> str:
-    """Masked text as a reader sees it, in its own letter case."""
+    """Return masked text as a reader sees it, in its own letter case."""
     return _blanks.sub(" ", _decoration.sub("", compose(text)))
 
 
 @cache
 def character_table() -> Array:
+    """Return the table, with an entry for every code point."""
     points = np.arange(0x110000, dtype=np.uint32)
     everything = text_of(points[:0x40000])
     kinds = np.full(len(points), SYMBOL, np.uint32)

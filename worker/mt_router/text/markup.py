@@ -42,6 +42,7 @@ def _mask_placeholder(match: re.Match[str]) -> str:
 
 
 def mask(text: str, is_html: bool = False) -> str:
+    """Replace placeholders, and tags too if the text is HTML, with stand-ins of the same length."""
     if is_html:
         text = _HTML.sub(_mask_html, text)
     if "{" in text:

@@ -2,6 +2,9 @@
 
 A break can fall only in a gap: a run of spaces, invisible characters and masked tags. Every look
 around a gap is bounded by a word or a line, so time is linear.
+
+Every kernel here requires masked `text`, positions inside it, `table` from `character_table`, and `roles` from
+`abbreviation_table`.
 """
 
 import numpy as np
@@ -14,7 +17,7 @@ from mt_router.text.abbreviations import ALWAYS, BEFORE_NUMBER, BEFORE_ORDINAL, 
 _DOT, _QUOTE, _CR, _LF, _DASH, _STAR, _BULLET, _ELLIPSIS = map(ord, '."\r\n-*•…')
 _CLOSING_GUILLEMET, _OPENING_QUOTE, _OPENING_SINGLE, _DEGREE = map(ord, "»“‘°")
 _OPENING_TAG, _PLACEHOLDER, _PARAGRAPH = map(ord, (ch.OPENING_TAG, ch.PLACEHOLDER, ch.PARAGRAPH))
-_LONGEST_WORD = 48
+_LONGEST_WORD = 48  # code points; far more than any abbreviation has, and it keeps time linear
 
 
 @step
@@ -29,6 +32,7 @@ def _in_gap(table: Array, point: int) -> bool:
 
 @kernel
 def _word_start(text: Array, table: Array, end: int) -> int:
+    """Find the start of the word that ends at `end`."""
     start = end
     while start > 0 and end - start < _LONGEST_WORD:
         if ch.DIGIT < _kind(table, text[start - 1]) < ch.INVISIBLE:
@@ -39,7 +43,7 @@ def _word_start(text: Array, table: Array, end: int) -> int:
 
 @kernel
 def _read_word(text: Array, table: Array, roles: Array, start: int) -> tuple[int, int, int]:
-    """The roles of the word at `start`, and how many letters and digits it has."""
+    """Return the roles of the word at `start`, and how many letters and digits it has."""
     state, letters, digits = HASH_SEED, 0, 0
     for position in range(start, min(len(text), start + _LONGEST_WORD)):
         kind = _kind(table, text[position])
@@ -54,6 +58,7 @@ def _read_word(text: Array, table: Array, roles: Array, start: int) -> tuple[int
 
 @kernel
 def _is_abbreviation(text: Array, table: Array, roles: Array, dot: int, following: int) -> bool:
+    """Tell whether the full stop at `dot` ends an abbreviation, an initial or an ordinal number."""
     start = _word_start(text, table, dot)
     role, letters, digits = _read_word(text, table, roles, start)
     before_number = _kind(table, text[following]) == ch.DIGIT
@@ -78,7 +83,7 @@ def _is_abbreviation(text: Array, table: Array, roles: Array, dot: int, followin
 
 @kernel
 def _ends_line_on_purpose(text: Array, table: Array, line_length: int, following: int) -> bool:
-    """A list item follows, or the next word would easily have fitted on this line."""
+    """Tell whether a line end is a break: a list item follows, or the next word would easily have fitted."""
     first = text[following]
     if first == _BULLET:
         return True
@@ -98,7 +103,7 @@ def _ends_line_on_purpose(text: Array, table: Array, line_length: int, following
 
 @step
 def _read_gap(text: Array, table: Array, start: int) -> tuple[int, int, int, int]:
-    """A gap's end, the place to cut it (before any opening tag), and its spaces and line ends."""
+    """Return a gap's end, where to cut it (before any opening tag), and its counts of spaces and line ends."""
     end, cut, spaces, line_ends = start, -1, 0, 0
     while end < len(text) and _in_gap(table, text[end]):
         point = text[end]
@@ -113,7 +118,7 @@ def _read_gap(text: Array, table: Array, start: int) -> tuple[int, int, int, int
 
 @kernel
 def _terminal_breaks(text: Array, table: Array, roles: Array, mark: int, following: int, gap: int) -> bool:
-    """Whether the sentence ends at `mark`. `gap` is 0 for no space, 1 for a space, 2 for a line end."""
+    """Tell whether the sentence ends at `mark`. `gap` is 0 for no space, 1 for a space, 2 for a line end."""
     point, after = text[mark], text[following]
     if table[after] & ch.TERMINAL:
         return False
@@ -130,7 +135,7 @@ def _terminal_breaks(text: Array, table: Array, roles: Array, mark: int, followi
 
 @step
 def _closes(table: Array, point: int, mark: int, inside_quotes: bool) -> bool:
-    """Whether `point` still belongs to the sentence that `mark` ends."""
+    """Tell whether `point` still belongs to the sentence that `mark` ends."""
     if not table[point] & ch.CLOSER:
         return False
     if not table[mark] & ch.WIDE_TERMINAL:
@@ -187,6 +192,10 @@ def _split_text(text: Array, table: Array, roles: Array, base: int, starts: Arra
 def _split_spans(
     points: Array, spans: Array, splittable: Array, table: Array, roles: Array, starts: Array, firsts: Array
 ) -> None:
+    """Fill `starts` with where each sentence begins, and `firsts` with each span's first sentence.
+
+    Requires `starts` to have room for a sentence every two code points, and for one more in each span.
+    """
     count = 0
     for span in range(len(splittable)):
         start, end = spans[span], spans[span + 1]
@@ -201,7 +210,7 @@ def _split_spans(
 
 
 def split_spans(points: Array, spans: Array, splittable: Array) -> tuple[Array, Array]:
-    """The offsets of the sentences in `points`, and of each span's first sentence among them.
+    """Return the offsets of the sentences in `points`, and of each span's first sentence among them.
 
     A span that is not splittable is one sentence, even when empty.
     """

@@ -2,25 +2,27 @@
 
 import numpy as np
 
-from mt_router import languages
 from mt_router.compiled.jit import Array
 from mt_router.errors import ConfigError
-from mt_router.text.tokens import PUNCTUATION, Tokens, tokenise
+from mt_router.messages import languages
+from mt_router.text.tokeniser import Tokeniser
+from mt_router.text.tokens import PUNCTUATION, Tokens
 
 
 def stop_word_hashes(language: str, split_clitics: bool) -> Array:
-    """The Stopwords ISO list as tokens. Entries count if they are one token, apart from clitics."""
+    """Return the hashes of the Stopwords ISO list. An entry counts if it is one token, apart from clitics."""
     import stopwordsiso
 
     listed = sorted(stopwordsiso.stopwords(languages.primary(language)))
     if not listed:
         raise ConfigError(f"there is no list of stop words for '{language}'; keep stop words for this language")
-    tokens = tokenise(listed, split_clitics=split_clitics)
+    tokens = Tokeniser(split_clitics).tokenise(listed)
     single = [sum("+" not in token for token in entry) == 1 for entry in tokens.sentences()]
     chosen = np.repeat(single, np.diff(tokens.sentence_offsets)) & (tokens.kinds != PUNCTUATION)
     return np.unique(tokens.hashes[chosen])
 
 
 def counted(tokens: Tokens, drop_punctuation: bool, stop_words: Array) -> Array:
+    """Mark the tokens that count towards a divergence."""
     keep: Array = ~np.isin(tokens.hashes, stop_words)
     return keep & (tokens.kinds != PUNCTUATION) if drop_punctuation else keep

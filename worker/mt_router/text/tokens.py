@@ -1,6 +1,5 @@
-"""The tokeniser: lower-case words, one token for each symbol or unspaced letter, Arabic clitics apart."""
+"""Cuts sentences into tokens: lower-case words, each symbol or unspaced letter alone, and Arabic clitics apart."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +8,14 @@ from mt_router.compiled.jit import Array, kernel, offsets_of, step
 from mt_router.compiled.table import HASH_SEED, extend_hash
 from mt_router.text import arabic
 from mt_router.text import characters as ch
-from mt_router.text.markup import mask
 
-# Bundles record this. Change it whenever any text would give other tokens.
-SIGNATURE = "nfkc-lower-clitics/1"
 WORD, NUMBER, PUNCTUATION = range(3)
 _PLUS, _ALEF, _LAM = map(ord, "+ال")
 
 
 class Tokens(NamedTuple):
+    """The tokens of many sentences, as flat arrays."""
+
     letters: Array  # every token's folded code points, end to end
     letter_offsets: Array  # token -> letters
     hashes: Array
@@ -25,11 +23,13 @@ class Tokens(NamedTuple):
     sentence_offsets: Array  # sentence -> tokens
 
     def spell(self, chosen: Array | None = None) -> list[str]:
+        """Return the tokens, or those with the chosen indexes, as strings."""
         text, offsets = ch.text_of(self.letters), self.letter_offsets
         starts, ends = (offsets[:-1], offsets[1:]) if chosen is None else (offsets[chosen], offsets[chosen + 1])
         return [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 
     def sentences(self) -> list[list[str]]:
+        """Return each sentence's tokens as strings."""
         words, offsets = self.spell(), self.sentence_offsets.tolist()
         return [words[offsets[index] : offsets[index + 1]] for index in range(len(offsets) - 1)]
 
@@ -44,7 +44,10 @@ def _close_token(out: Tokens, count: int, end: int, state: int, kind: int) -> in
 
 @kernel
 def _copy_token(out: Tokens, count: int, source: int, length: int, before: bool, after: bool) -> int:
-    """Write a token from letters further on in the buffer, with the `+` that marks a clitic."""
+    """Write a token from letters further on in the buffer, with the `+` that marks a clitic.
+
+    Returns the new count of tokens. Requires `source` to lie past where the token starts.
+    """
     start = out.letter_offsets[count]
     end, state = start + before + length + after, HASH_SEED
     for position in range(start, end):
@@ -56,6 +59,10 @@ def _copy_token(out: Tokens, count: int, source: int, length: int, before: bool,
 
 @kernel
 def _close_arabic_word(out: Tokens, count: int, end: int) -> int:
+    """Replace the word that ends at `end` with its clitics and stem, and return the new count of tokens.
+
+    Requires four free elements in `out.letters` after it.
+    """
     start = out.letter_offsets[count]
     conjunction, preposition, article, pronoun = arabic.find_clitics(out.letters[start:end])
     room = 4  # for up to three marks and the article's lost alef
@@ -113,6 +120,11 @@ def _tokenise_sentence(text: Array, table: Array, split_clitics: bool, out: Toke
 
 @kernel
 def _tokenise_all(points: Array, starts: Array, ends: Array, table: Array, clitics: bool, out: Tokens) -> None:
+    """Fill `out` with the tokens of each sentence.
+
+    Requires sentences in NFKC where `_flag_uncomposed` asks for it, and `out` to have room for a token and two
+    letters for each code point.
+    """
     count = out.letter_offsets[0] = out.sentence_offsets[0] = 0
     for sentence in range(len(starts)):
         count = _tokenise_sentence(points[starts[sentence] : ends[sentence]], table, clitics, out, count)
@@ -121,6 +133,7 @@ def _tokenise_all(points: Array, starts: Array, ends: Array, table: Array, cliti
 
 @kernel
 def _flag_uncomposed(points: Array, offsets: Array, table: Array, flagged: Array) -> None:
+    """Set `flagged[sentence]` if it has a code point that only NFKC can fold. Requires `character_table()`."""
     for sentence in range(len(flagged)):
         text, seen, highest = points[offsets[sentence] : offsets[sentence + 1]], 0, np.uint32(0)
         for position in range(len(text)):
@@ -131,7 +144,7 @@ def _flag_uncomposed(points: Array, offsets: Array, table: Array, flagged: Array
         flagged[sentence] = seen & ch.NEEDS_NFKC != 0
 
 
-def tokenise_points(points: Array, offsets: Array, split_clitics: bool = True) -> Tokens:
+def tokenise_points(points: Array, offsets: Array, split_clitics: bool) -> Tokens:
     """Tokenise the masked sentences that `offsets` marks in `points`."""
     table = ch.character_table()
     starts, ends = offsets[:-1], offsets[1:]
@@ -157,8 +170,3 @@ def tokenise_points(points: Array, offsets: Array, split_clitics: bool = True) -
     count = out.sentence_offsets[-1]
     letters = out.letters[: out.letter_offsets[count]]
     return Tokens(letters, out.letter_offsets[: count + 1], out.hashes[:count], out.kinds[:count], out.sentence_offsets)
-
-
-def tokenise(sentences: Sequence[str], is_html: bool = False, split_clitics: bool = True) -> Tokens:
-    points = ch.code_points("".join([mask(sentence, is_html) for sentence in sentences]))
-    return tokenise_points(points, offsets_of([len(sentence) for sentence in sentences]), split_clitics)

@@ -15,6 +15,8 @@ from mt_router.stream.kafka_python.producer import ProducerAdapter
 
 @dataclass(frozen=True)
 class KafkaPython:
+    """The `Backend` of a real cluster."""
+
     kafka: Kafka
 
     def consumer(self, group: str | None = None) -> Consumer:

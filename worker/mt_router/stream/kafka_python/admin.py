@@ -1,4 +1,4 @@
-"""The admin, on kafka-python's."""
+"""Implements `Admin` with kafka-python."""
 
 import time
 from collections.abc import Callable, Collection
@@ -50,13 +50,15 @@ def _places(partitions: Collection[Partition]) -> list[Any]:
 
 
 class AdminAdapter:
+    """The `Admin` of a real cluster."""
+
     def __init__(self, kafka: Kafka) -> None:
         self._kafka = kafka
         self._admin: Any = None
         self._cluster: Any = None
 
     def _call(self, request: Callable[[Any], Result]) -> Result:
-        """Each retry has a new client: kafka-python's never forgets a group's coordinator, even one that moved."""
+        """Make a call, and retry it on a new client, since kafka-python's never forgets a coordinator that moved."""
         deadline = time.monotonic() + _RETRY_FOR_S
         while True:
             if self._admin is None:
@@ -95,7 +97,9 @@ class AdminAdapter:
 
     def committed(self, group: str, partitions: Collection[Partition]) -> Offsets:
         found = self._call(lambda admin: admin.list_group_offsets({group: _places(partitions)}))[group]
-        return {Partition(*place): entry.offset for place, entry in found.items() if entry.offset >= 0}
+        return {
+            Partition(*topic_partition): entry.offset for topic_partition, entry in found.items() if entry.offset >= 0
+        }
 
     def assigned(self, group: str) -> set[Partition]:
         def members(admin: Any) -> Any:

@@ -81,19 +81,20 @@ def _current_format(batch: Any, partition: Partition, largest: Callable[[], int]
 
 
 def _old_format(batch: Any, partition: Partition) -> Iterator[tuple[Record, int]]:
-    """Written before Kafka 0.11, and still served as it was."""
+    """Read a message set from before Kafka 0.11, which brokers still serve as it was."""
     for one in batch:
         yield Record(partition, one.offset, one.timestamp or -1, one.key, one.value, []), one.size_in_bytes
 
 
 def damaged(partition: Partition, start: int, end: int) -> Iterator[tuple[Record, int]]:
+    """Make the stand-ins for records that cannot be read."""
     return ((Record(partition, offset, -1, None, None, [], Flaw.DAMAGED), 0) for offset in range(start, end))
 
 
 def records_of(
     batch: Any, partition: Partition, start: int, end: int, largest: Callable[[], int]
 ) -> Iterator[tuple[Record, int]]:
-    """Each record from offset `start` on, with its size. Damage gives a flawed record for each offset up to `end`."""
+    """Yield each record from offset `start` on, with its size. Damage gives a flawed one for each offset to `end`."""
     try:
         records = _current_format(batch, partition, largest) if batch.magic >= 2 else _old_format(batch, partition)
         for record, size in records:

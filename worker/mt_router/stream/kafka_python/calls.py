@@ -17,11 +17,12 @@ PATIENCE_S = 15.0
 
 
 def patience_s(kafka: Kafka) -> float:
-    """How long a call may take."""
+    """Return how long a call may take."""
     return max(PATIENCE_S, (kafka.options.request_timeout_ms or 0) / 1000)
 
 
 def explain(error: Exception) -> StreamError:
+    """Turn one of kafka-python's errors into one of ours, with its cause and remedy."""
     cause = str(error)[:300] if isinstance(error, errors.KafkaError) else repr(error)
     if "Authorization" in cause:  # The producer wraps some errors in others.
         return StreamError(f"Kafka denied access ({cause}); grant the ACLs in docs/security.md")
@@ -49,6 +50,6 @@ def bounded(action: Callable[[], Result], seconds: float) -> Result:
 
 
 def quietly(close: Callable[[], object], seconds: float = 3) -> None:
-    """For cleaning up after a failure, which may well fail too."""
+    """Run a clean-up after a failure, and ignore it if that fails too."""
     with suppress(Exception):
         bounded(close, seconds)

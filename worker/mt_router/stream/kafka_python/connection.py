@@ -28,7 +28,7 @@ _kafka_log.addHandler(logging.NullHandler())
 
 
 class _BootstrapFailures(logging.Handler):
-    """kafka-python reports a refused login only as a time-out, and logs the cause."""
+    """Collects the causes of failed logins from kafka-python's log, since it reports only a time-out."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -45,7 +45,10 @@ class _Network(KafkaNetClient):  # type: ignore[misc]
         self.cluster.config["allow_auto_create_topics"] = False  # The option of this name never gets there.
 
     def await_ready(self, node_id: object, timeout_ms: float = 30_000) -> bool:
-        """The producer retries a transaction's request on False, but forgets it on an error, and then hangs."""
+        """Wait for a node, and return False in place of an error.
+
+        The producer retries a transaction's request on False, but forgets it on an error, and then hangs.
+        """
         try:
             return bool(super().await_ready(node_id, timeout_ms))
         except errors.KafkaConnectionError:
@@ -70,7 +73,7 @@ def _failure(kafka: Kafka, error: Exception, causes: list[BaseException]) -> Con
 
 
 def connect(kind: Any, kafka: Kafka, **own: Any) -> tuple[Any, Any]:
-    """A connected client of this kind, and its view of the cluster's metadata."""
+    """Return a connected client of this kind, and its view of the cluster's metadata."""
     networks = []
 
     def new_network(**config: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The consumer, on kafka-python's."""
+"""Implements `Consumer` with kafka-python."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -17,6 +17,7 @@ _FETCH_BYTES = 2 << 20
 
 
 def as_committed(offsets: Offsets) -> dict[Any, Any]:
+    """Convert offsets to the form in which kafka-python commits them."""
     return {TopicPartition(*partition): OffsetAndMetadata(offset, "", -1) for partition, offset in offsets.items()}
 
 
@@ -42,6 +43,8 @@ class _Rebalances(ConsumerRebalanceListener):  # type: ignore[misc]
 
 
 class ConsumerAdapter:
+    """The `Consumer` of a real cluster."""
+
     def __init__(self, kafka: Kafka, group: str | None) -> None:
         session_ms = int(kafka.session_timeout_s * 1000)
         self._wait_ms, self._patience_s = _MEMBER_WAIT_MS if group else _READER_WAIT_MS, patience_s(kafka)
@@ -82,15 +85,15 @@ class ConsumerAdapter:
         except errors.NoOffsetForPartitionError as error:
             self._consumer.seek_to_beginning(*error.args[0])
         except errors.OffsetOutOfRangeError as error:
-            for place, start in self._consumer.beginning_offsets(list(error.args[0])).items():
-                self._consumer.seek(place, start)
-                if (gone := start - error.args[0][place]) > 0:
-                    expired[Partition(*place)] = gone
+            for topic_partition, start in self._consumer.beginning_offsets(list(error.args[0])).items():
+                self._consumer.seek(topic_partition, start)
+                if (gone := start - error.args[0][topic_partition]) > 0:
+                    expired[Partition(*topic_partition)] = gone
         except errors.LogTruncationError as error:  # An unclean election lost records that we had read.
-            for place, diverged in error.divergent_offsets.items():
+            for topic_partition, diverged in error.divergent_offsets.items():
                 if diverged is None:
                     raise
-                self._consumer.seek(place, diverged.offset)
+                self._consumer.seek(topic_partition, diverged.offset)
         else:
             return [record for records in polled.values() for record in records]
         return []
@@ -99,7 +102,7 @@ class ConsumerAdapter:
         expired: dict[Partition, int] = {}
         records = bounded(lambda: self._fetch(bounds, expired), self._patience_s)
         rewound, self._rebalances.happened = self._rebalances.happened, False
-        positions = {Partition(*place): at.offset for place, at in self._positions().items()}
+        positions = {Partition(*topic_partition): at.offset for topic_partition, at in self._positions().items()}
         moved = {key: at for key, at in positions.items() if rewound or self._reported.get(key) != at}
         self._reported, group = positions, self._consumer.group_metadata()
         is_member = group.group_id and group.state is MemberState.STABLE and group.generation_id >= 0
@@ -109,7 +112,7 @@ class ConsumerAdapter:
         return Batch(records, moved, expired, membership, rewound)
 
     def _positions(self) -> Any:
-        """`position()` would wait on the network for any partition that has none yet."""
+        """Return the known positions. `position()` would wait on the network for a partition that has none yet."""
         return self._consumer._subscription.all_consumed_offsets()
 
     def _owned(self, partitions: Iterable[Partition]) -> list[Any]:

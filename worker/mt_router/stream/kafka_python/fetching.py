@@ -29,6 +29,7 @@ class FetchedRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
         super().__init__(*arguments, **options)
 
     def take(self, n: int) -> list[Record]:
+        """Return the next committed records that the poll's budget allows."""
         taken = []
         for record in self.record_iterator:
             taken.append(record)
@@ -37,7 +38,7 @@ class FetchedRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
         return taken
 
     def _is_visible(self, batch: Any) -> bool:
-        """False for a transaction's marker, and for the records of one that was aborted."""
+        """Tell whether a batch is for readers: neither a transaction's marker, nor part of one that was aborted."""
         if not batch.is_transactional:
             return not batch.is_control_batch
         self._consume_aborted_transactions_up_to(batch.last_offset)
@@ -46,8 +47,8 @@ class FetchedRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
             return False
         return batch.producer_id not in self.aborted_producer_ids
 
-    def _unpack_records(self, place: Any, batches: Any, *_deserializers: None) -> Iterator[Record]:
-        partition, budget, following = Partition(*place), self._budget, batches.next_batch()
+    def _unpack_records(self, topic_partition: Any, batches: Any, *_deserializers: None) -> Iterator[Record]:
+        partition, budget, following = Partition(*topic_partition), self._budget, batches.next_batch()
         while batch := following:
             following = batches.next_batch()
             if batch.magic >= 2:
@@ -57,7 +58,7 @@ class FetchedRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
                 start, end = self.next_fetch_offset, batch.base_offset + 1
             if batch.validate_crc():
                 records = records_of(batch, partition, start, end, lambda: budget.largest_record)
-            else:  # Then its own account of its end is in doubt too.
+            else:  # Then its own account of its end cannot be trusted either.
                 end = min(max(end, start + 1), following.base_offset) if following else start + 1
                 records = damaged(partition, start, end)
             if batch.magic < 2 or self._is_visible(batch):

@@ -1,4 +1,4 @@
-"""The producer, on kafka-python's."""
+"""Implements `Producer` with kafka-python."""
 
 import random
 import time
@@ -30,7 +30,7 @@ _UNACCEPTABLE = (
 
 
 class _NullableHeaders(Headers):
-    """Falsy, so that kafka-python skips the size statistic that fails on a null value."""
+    """A list of headers that is falsy, so that kafka-python skips a size statistic that fails on a null value."""
 
     def __bool__(self) -> bool:
         return False
@@ -46,46 +46,46 @@ class _Write:
 
 
 class _Producer(KafkaProducer):  # type: ignore[misc]
-    """Appends without `send()`.
-
-    That refuses null header values and records with neither key nor value, all of which Kafka allows
-    and we must pass on. It also repeats its metadata checks for every record, and gives each a future.
-    """
+    """kafka-python's producer, with ways to append to its batches without `send()`."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._sender._can_split = lambda *_: False  # A batch's one future would then cover only its first half.
 
-    def join_transaction(self, place: Any) -> None:
-        self._transaction_manager.maybe_add_partition_to_transaction(place)
+    def join_transaction(self, topic_partition: Any) -> None:
+        self._transaction_manager.maybe_add_partition_to_transaction(topic_partition)
 
     def transaction_error(self) -> Exception | None:
         return self._transaction_manager.last_error if self._transaction_manager else None
 
-    def add_to_open_batch(self, place: Any, record: Outgoing) -> bool:
-        """False if the partition's last batch is full or has left."""
-        with self._accumulator._tp_lock(place):
-            batches = self._accumulator._batches[place]
+    def add_to_open_batch(self, topic_partition: Any, record: Outgoing) -> bool:
+        """Append a record to the partition's last batch. Returns False if that is full or has left."""
+        with self._accumulator._tp_lock(topic_partition):
+            batches = self._accumulator._batches[topic_partition]
             return bool(batches and batches[-1].records.append(None, record.key, record.value, record.headers))
 
-    def open_batch(self, place: Any, record: Outgoing, batch_bytes: int) -> Any:
-        """Returns its future."""
+    def open_batch(self, topic_partition: Any, record: Outgoing, batch_bytes: int) -> Any:
+        """Start a batch with this record, and return the batch's future."""
         config = self._accumulator.config
         config["batch_size"] = batch_bytes
         config["compression_attrs"] = _CODECS[record.codec] if record.codec else self.config["compression_attrs"]
-        return self._accumulator.append(place, None, record.key, record.value, _NullableHeaders(record.headers))[0]
+        return self._accumulator.append(
+            topic_partition, None, record.key, record.value, _NullableHeaders(record.headers)
+        )[0]
 
     def wake(self) -> None:
         self._sender.wakeup()
 
     def abandon(self) -> None:
-        """`close()` flushes first, and gives up before stopping its thread if that fails."""
+        """Stop at once. `close()` flushes first, and gives up before stopping its thread if that fails."""
         self._unregister_cleanup()
         self._closed = True
         self._sender.force_close()
 
 
 class ProducerAdapter:
+    """The `Producer` of a real cluster."""
+
     def __init__(self, kafka: Kafka, transactional_id: str) -> None:
         self._is_transactional = kafka.delivery == "exactly_once"
         self._patience_s = max(patience_s(kafka), kafka.transaction_timeout_s)
@@ -126,8 +126,8 @@ class ProducerAdapter:
                 raise Unreachable(f"the topic {topic} was not found within {self._look_up_s:g} s") from None
         return self._places.setdefault(topic, [TopicPartition(topic, number) for number in range(len(partitions))])
 
-    def _place(self, record: Outgoing) -> Any:
-        """Keys are hashed as by Kafka's Java client. Records without one share a partition per `send`."""
+    def _partition_for(self, record: Outgoing) -> Any:
+        """Choose a record's partition. Keys are hashed as in Java, and records without one share a partition."""
         places = self._places.get(record.topic) or self._look_up(record.topic)
         if record.partition is not None:
             return places[record.partition % len(places)]
@@ -139,28 +139,32 @@ class ProducerAdapter:
             self._is_open = True
 
     def send(self, records: Iterable[Outgoing], batch_bytes: int) -> None:
-        placed = [(self._place(record), record) for record in records]
+        addressed = [(self._partition_for(record), record) for record in records]
         try:
             self._begin()
-            for place in {place for place, _ in placed} - self._joined if self._is_transactional else ():
-                self._producer.join_transaction(place)
-                self._joined.add(place)
-            for place, record in placed:
-                if not (place in self._latest and self._producer.add_to_open_batch(place, record)):
-                    self._open_batch(place, record, batch_bytes)
-                self._latest[place].size += record.size()
+            for topic_partition in (
+                {topic_partition for topic_partition, _ in addressed} - self._joined if self._is_transactional else ()
+            ):
+                self._producer.join_transaction(topic_partition)
+                self._joined.add(topic_partition)
+            for topic_partition, record in addressed:
+                if not (topic_partition in self._latest and self._producer.add_to_open_batch(topic_partition, record)):
+                    self._open_batch(topic_partition, record, batch_bytes)
+                self._latest[topic_partition].size += record.size()
         except errors.KafkaError as error:
             raise self._refusal() or explain(error) from None
         self._turn += 1
         self._producer.wake()
 
-    def _open_batch(self, place: Any, record: Outgoing, batch_bytes: int) -> None:
-        write = self._latest[place] = _Write(self._producer.open_batch(place, record, batch_bytes), record.topic)
+    def _open_batch(self, topic_partition: Any, record: Outgoing, batch_bytes: int) -> None:
+        write = self._latest[topic_partition] = _Write(
+            self._producer.open_batch(topic_partition, record, batch_bytes), record.topic
+        )
         write.future.add_errback(lambda error: self._failures.append((write, error)))
         self._unconfirmed.append(write)
 
     def _refusal(self) -> Refused | None:
-        """Judges by the first failure, since it also fails the writes that had not left yet, to whatever topic."""
+        """Judge a failed flush by its first failure, which also fails the writes that had not left, to any topic."""
         write, error = self._failures[0] if self._failures else (None, self._producer.transaction_error())
         if isinstance(error, errors.TopicAuthorizationFailedError):
             topics = [error.args[0]] if isinstance(error.args[0], str) else sorted(error.args[0])

@@ -43,6 +43,7 @@ def _ssl_context(tls: Tls) -> ssl.SSLContext:
 
 
 def security_options(kafka: Kafka) -> dict[str, Any]:
+    """Return kafka-python's options for the configured TLS and SASL."""
     protocol = "SSL" if kafka.tls.is_on else "PLAINTEXT"
     options: dict[str, Any] = {"security_protocol": f"SASL_{protocol}" if kafka.sasl else protocol}
     if kafka.tls.is_on:

@@ -52,7 +52,7 @@ class _Consumer:
         return set(self._owned)
 
     def _join(self) -> bool:
-        """Whether the group has rebalanced since the last poll."""
+        """Keep up the membership, and tell whether the group has rebalanced since the last poll."""
         cluster, name = self._cluster, self._group
         cluster.rebalance(name, self._topic).deadlines[self._member] = (
             cluster.clock.now() + self._kafka.max_poll_interval_s
@@ -125,7 +125,7 @@ class _Producer:
         return self._cluster.transactions.setdefault(self._id, begun)
 
     def send(self, records: Iterable[Outgoing], batch_bytes: int) -> None:
-        """Only neighbours with the same key and partition share a batch."""
+        """Write the records at once. Only neighbours with the same key and partition share a batch."""
         for _, neighbours in groupby(records, lambda record: (record.topic, record.partition, record.key)):
             size = inf
             for record in neighbours:
@@ -219,11 +219,13 @@ class _Admin:
                 self._cluster.delete(topic)
 
     def close(self) -> None:
-        """It holds nothing."""
+        """Do nothing, since there is no connection."""
 
 
 @dataclass(frozen=True)
 class Memory:
+    """The `Backend` of a cluster in memory."""
+
     cluster: MemoryCluster
     kafka: Kafka
 

@@ -1,0 +1,117 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+
+from helpers.charts import ENGINES, helm, rendered
+from helpers.pipeline import WorkerProcess
+from helpers.texts import document
+
+EVERYTHING = {
+    "secrets": {"files": "kafka-files", "env": "kafka-env"},
+    "bundle": {"volume": {"emptyDir": {}}},
+    "initContainers": [{"name": "fetch", "image": "fetcher"}],
+    "serviceMonitor": {"enabled": True, "labels": {"release": "prometheus"}},
+    "prometheusRule": {"enabled": True},
+    "keda": {"enabled": True, "authenticationRef": "kafka"},
+}
+
+
+def is_valid(resources, folder):
+    """Custom resources are left out: the validator knows only Kubernetes' own schemas."""
+    own = [resource for resource in resources.values() if "." not in resource["apiVersion"]]
+    (folder / "chart.yaml").write_text(yaml.safe_dump_all(own))
+    validator = Path(sys.executable).with_name("kubernetes-validate")
+    return subprocess.run([validator, "--strict", folder / "chart.yaml"]).returncode == 0
+
+
+@pytest.mark.parametrize("values", [{}, EVERYTHING])
+def test_the_chart_is_valid_and_confined(values, tmp_path):
+    assert helm(["lint", "--strict"], values).returncode == 0
+    resources = rendered(values)
+    assert is_valid(resources, tmp_path)
+    pod = resources["Deployment"]["spec"]["template"]["spec"]
+    assert pod["securityContext"]["runAsNonRoot"]
+    assert pod["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
+    assert ({"ServiceMonitor", "PrometheusRule", "ScaledObject"} <= set(resources)) == bool(values)
+
+
+def test_misspellings_are_caught(tmp_path):
+    assert "replicaz" in helm(["template", "test"], {"replicaz": 1}).stderr
+    assert not is_valid(rendered({"tolerations": [{"kee": "x"}]}), tmp_path)
+
+
+def configuration(resources):
+    return tomllib.loads(resources["ConfigMap"]["data"]["router.toml"])
+
+
+@pytest.mark.parametrize("engines", [ENGINES, {"general": {"topic": "mine"}}])
+def test_the_user_s_engines_are_the_only_ones(engines):
+    assert configuration(rendered({"config": {"engines": engines}}))["engines"] == engines
+
+
+def test_an_engine_set_to_null_is_left_out():
+    assert configuration(rendered({"config": {"engines": ENGINES | {"general": None}}}))["engines"] == ENGINES
+
+
+@pytest.mark.parametrize("config", [{}, {"engines": {}}, {"engines": None}, {"engines": {"general": None}}])
+def test_the_chart_asks_for_engines(config):
+    done = helm(["template", "test"], {"config": config})
+    assert done.returncode != 0
+    assert "config.engines: name at least one engine" in done.stderr
+
+
+def test_values_keep_their_types_in_the_configuration():
+    scalars = [0, 750, -2_000_000, 2**53 - 1, 0.6, 2_000_000.5, 1e-9, 1e30, "2e+06", "750.0", "007", "", True]
+    options = {f"key.{number}": value for number, value in enumerate(scalars)}
+    options |= {"lists": [scalars, [], [[2_000_000]]], "tables": [{"value": 2_000_000}, {"deep": {"list": [1, 2]}}]}
+    config = {"engines": ENGINES, "kafka": {"bootstrap_servers": "a:1", "options": options}, "limits": {"max_bytes": 9}}
+    found = configuration(rendered({"config": config}))
+    del found["bundle"]
+    assert json.dumps(found, sort_keys=True) == json.dumps(config, sort_keys=True)  # `==` would let 9.0 pass for 9.
+
+
+def test_integers_stay_integers_in_every_template():
+    big = 2_000_000
+    values = EVERYTHING | {
+        "replicas": big,
+        "config": {"engines": ENGINES, "kafka": {"group_id": big, "input_topic": big}},
+        "bundle": {"volume": {"emptyDir": {"sizeLimit": big}}},
+        "initContainers": [{"name": "fetch", "securityContext": {"runAsUser": big}}],
+        "resources": {"limits": {"memory": big}},
+        "disruptionBudget": {"maxUnavailable": big},
+        "tolerations": [{"tolerationSeconds": big}],
+    }
+    keda = {"enabled": True, "minReplicas": big, "maxReplicas": big, "lagThreshold": big}
+    for scaling, count in ((keda, 12), ({"enabled": False}, 8)):
+        output = helm(["template", "test"], values | {"keda": scaling}).stdout
+        assert re.findall(r"\b2(?:e\+06|000000[.\d]*)", output) == [str(big)] * count
+
+
+def test_the_worker_starts_from_the_rendered_configuration(pipeline, tmp_path):
+    settings = pipeline.settings
+    kafka = settings.kafka.model_dump(
+        include={"bootstrap_servers", "input_topic", "dead_letter_topic", "group_id", "batch_size"}
+    )
+    engines = {name: engine.model_dump(exclude_defaults=True) for name, engine in settings.engines.items()}
+    resources = rendered({"config": {"kafka": kafka, "engines": engines, "limits": {"max_bytes": 16 << 20}}})
+    container = resources["Deployment"]["spec"]["template"]["spec"]["containers"][0]
+    mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
+    assert container["args"] == ["serve", "-c", f"{mounts['config']}/router.toml"]
+    shutil.copytree(settings.bundle, tmp_path / "volume/bundle")
+    config = tmp_path / "rendered.toml"
+    config.write_text(resources["ConfigMap"]["data"]["router.toml"].replace(mounts["bundle"], str(tmp_path / "volume")))
+    environment = {variable["name"]: variable["value"] for variable in container["env"]}
+    worker = WorkerProcess(config, environment | {"MT_ROUTER_HTTP__HOST": "127.0.0.1"})
+    pipeline.workers.append(worker)
+    pipeline.send(document())
+    assert len(pipeline.reader("manuals").until(1)) == 1
+    worker.ready()
+    for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
+        assert worker.get(container[probe]["httpGet"]["path"])[0] == 200

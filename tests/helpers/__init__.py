@@ -1,0 +1,1 @@
+"""What the tests and benchmarks share: brokers, workers, corpora and the plain reference path."""

@@ -1,0 +1,152 @@
+"""What the assess stage says about a document, before any engine is considered."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from helpers.routing import with_settings
+from helpers.shared_data import ROOT, lines_of
+from helpers.texts import GOVERNMENT, MANUALS, NEWS, document
+from mt_router import Router, tokenise
+from mt_router.model.scorer import divergences, word_ids
+from mt_router.routing import scoring
+from mt_router.routing.blends import find_blends
+from mt_router.routing.decoding import decode_fields
+from mt_router.text import detection
+from mt_router.text.batch import analyse
+
+WORDS = (ROOT / "profiles/manuals.train.en").read_text().split() + (ROOT / "profiles/news.train.en").read_text().split()
+SCRAPS = [" ".join(np.random.default_rng(seed).choice(WORDS, 4)) for seed in range(300)]  # Rules disagree on these.
+GIBBERISH = "xkq zzvb wprt qqj mmnbv lkjh"
+
+
+def assess(router, *texts, **fields):
+    return router.assess([decode_fields(document(text, **fields), router.settings.limits) for text in texts])
+
+
+@pytest.fixture
+def novelty_is(monkeypatch):
+    return lambda value: monkeypatch.setattr(scoring, "novelty", lambda *given: np.full(len(given[-1]), value))
+
+
+@pytest.fixture
+def language_checks(monkeypatch):
+    """The samples whose language was checked. None is found to be wrong."""
+    checked = []
+    monkeypatch.setattr(detection, "contradicts", lambda sample, _: checked.append(sample) or False)
+    return checked
+
+
+def test_words_are_counted_without_numbers_or_marks(router):
+    (assessment,) = assess(router, "Close the xkq valve, 12 times!")
+    assert (assessment.words, assessment.known_words) == (5, 4)
+
+
+def test_the_best_domain_has_the_decisions_figures(router):
+    best, decision = assess(router, NEWS)[0].best, router.route(document(NEWS))
+    assert (best.language, best.domain) == ("en", "news")
+    assert [best.confidence, best.js] == pytest.approx([decision["confidence"], decision["js"]["news"]], abs=1e-6)
+    assert best.tokens == len(tokenise(NEWS)) + 2  # with each sentence's end marker
+
+
+@pytest.mark.parametrize(("novelty", "is_novel"), [(1.0, False), (1.001, True)])
+def test_a_document_is_novel_above_one(router, novelty_is, novelty, is_novel):
+    novelty_is(novelty)
+    assert assess(router, "Close the valve and wait")[0].is_novel is is_novel
+
+
+@pytest.mark.parametrize(("known", "is_novel"), [(34, True), (35, False)])
+def test_a_document_with_few_known_words_is_novel_whatever_its_scores(router, novelty_is, known, is_novel):
+    novelty_is(0)
+    assert assess(router, "the " * known + "xkq " * (100 - known))[0].is_novel is is_novel
+
+
+def test_a_higher_unknown_rate_finds_more_documents_novel(router):
+    rates = (0, 0.03, 0.5)
+    routers = [with_settings(router, routing={"unknown_rate": rate}) for rate in rates]
+    none, usual, most = (sum(one.novelty > 1 for one in assess(own, *SCRAPS, MANUALS * 9)) for own in routers)
+    assert none == 0 < usual < most
+
+
+@pytest.mark.parametrize(("common", "checks"), [(19, 1), (20, 0)])
+def test_the_language_is_checked_only_when_common_words_are_few(router, language_checks, common, checks):
+    assess(router, "the " * common + "xkq " * (100 - common))
+    assert len(language_checks) == checks
+
+
+def test_a_document_in_the_wrong_language_is_not_also_novel(router):
+    (assessment,) = assess(router, "Schließen Sie das Ventil, bevor Sie die Abdeckung entfernen.")
+    assert (assessment.language_problem, assessment.is_novel) == ("wrong_language", False)
+
+
+@pytest.mark.parametrize(("least", "is_judged"), [(6, True), (7, False)])
+def test_a_document_under_min_words_is_not_judged(router, language_checks, least, is_judged):
+    assert assess(with_settings(router, routing={"min_words": least}), GIBBERISH)[0].is_novel is is_judged
+    assert bool(language_checks) is is_judged
+
+
+def test_a_language_that_cannot_be_detected_is_named_as_such(router, monkeypatch):
+    monkeypatch.setattr(detection, "detect", lambda _: None)
+    assert assess(router, MANUALS, source_lang=None)[0].language_problem == "undetected_language"
+
+
+def merits_by_rule(batch):
+    tables, text, measures = batch.profile.tables, batch.text, batch.scores.documents
+    ids = word_ids(tables, text.tokens)
+    return {
+        "calibrated": batch.probabilities,
+        "likelihood": measures.domain_log_likelihoods,
+        "weight": measures.domain_weights,
+        "js": -divergences(tables, text.tokens, ids, text.document_offsets, tables.arrays.equal_shares),
+    }
+
+
+@pytest.mark.parametrize("rule", ["calibrated", "likelihood", "weight", "js"])
+def test_each_rule_takes_the_domain_that_is_best_by_its_own_measure(router, rule):
+    batch = assess(with_settings(router, routing={"rule": rule}), *SCRAPS)[0].batch
+    merits = merits_by_rule(batch)
+    own = merits.pop(rule)
+    assert (own[np.arange(len(own)), batch.domains] == own.max(axis=1)).all()
+    assert all((batch.domains != other.argmax(axis=1)).any() for other in [*merits.values(), -batch.scores.js])
+
+
+def test_a_lone_sentence_has_its_documents_domain(router):
+    decisions = with_settings(router, routing={"rule": "js"}).route_many(document([scrap]) for scrap in SCRAPS)
+    assert all(decision["sentences"][0]["domain"] == decision["domain"] for decision in decisions)
+
+
+def blends_of(router, segments):
+    """What `find_blends` makes of a document that was found novel."""
+    scorer = scoring.Scorer(router.bundle.profiles["en"], router.settings.routing)
+    batch = scorer.score(analyse([segments], scorer.profile.tokeniser), [segments])
+    return find_blends(scorer, replace(batch, is_novel=np.array([True])), [segments])
+
+
+def test_a_blend_has_each_domains_share_of_the_tokens(router):
+    tokens = np.array([2 * (len(tokenise(GOVERNMENT)) + 1), len(tokenise(MANUALS)) + 1, 0])
+    assert blends_of(router, [GOVERNMENT, GOVERNMENT, MANUALS]) == {0: pytest.approx(tokens / tokens.sum())}
+
+
+def test_text_of_one_domain_is_no_blend(router):
+    assert blends_of(router, [MANUALS, MANUALS]) == {}
+
+
+def test_a_document_is_no_blend_if_one_domains_sentences_do_not_fit(router):
+    assert blends_of(router, [GOVERNMENT, GOVERNMENT, MANUALS, f"Rinse the filter {GIBBERISH * 9}"]) == {}
+
+
+def test_a_blend_is_routed_by_its_heaviest_domain(router, monkeypatch):
+    monkeypatch.setattr("mt_router.routing.assessor.find_blends", lambda *_: {0: [0.1, 0, 0.9]})
+    blend, other = assess(router, GIBBERISH, GIBBERISH)
+    assert (blend.is_blend, blend.is_novel, blend.domain, blend.probabilities) == (True, False, 2, [0.1, 0, 0.9])
+    assert not other.is_blend
+
+
+def test_documents_of_several_languages_keep_their_order(bilingual):
+    german = lines_of(bilingual.with_name("news.de"))[0]
+    sent = [document(german, source_lang="de", id=0), document(id=1), document(source_lang="fr", id=2), {"id": 3}] * 2
+    router = Router.from_config(bilingual)
+    assert [(one.get("id"), one.get("domain")) for one in router.route_many(sent)] == [
+        (0, "news"), (1, "manuals"), (2, None), (None, None),
+    ] * 2  # fmt: skip

@@ -1,0 +1,60 @@
+from types import SimpleNamespace
+
+import pytest
+
+from mt_router.text import detection
+
+
+@pytest.fixture
+def identified(monkeypatch):
+    """Makes the identifier give these probabilities, best first."""
+    return lambda **ranked: monkeypatch.setattr(
+        detection, "identifier", lambda: SimpleNamespace(rank=lambda _: list(ranked.items()))
+    )
+
+
+@pytest.mark.parametrize(
+    ("ranked", "language"),
+    [
+        ({"de": 0.3, "nl": 0.05}, "de"),
+        ({"de": 0.29, "nl": 0.05}, None),
+        ({"de": 0.75, "nl": 0.25}, "de"),
+        ({"de": 0.74, "nl": 0.26}, None),
+        ({"nb": 0.4, "nn": 0.4, "da": 0.2}, "no"),
+        ({"zxx": 0.9, "en": 0.1}, None),
+    ],
+)
+def test_a_language_is_detected_only_if_it_clearly_leads(identified, ranked, language):
+    identified(**ranked)
+    assert detection.detect("words") == language
+
+
+@pytest.mark.parametrize(
+    ("ranked", "declared", "is_wrong"),
+    [
+        ({"de": 0.9, "en": 0.029}, "en-GB", True),
+        ({"de": 0.9, "en": 0.031}, "en-GB", False),
+        ({"de": 0.29, "en": 0.0}, "en", False),
+        ({"zxx": 0.99, "en": 0.01}, "en", False),
+        ({"yue": 0.99, "zh": 0.01}, "zh", False),
+        ({"de": 0.9, "no": 0.0}, "nb", True),
+        ({"de": 1.0}, "tlh", False),
+    ],
+)
+def test_the_declared_language_is_overruled_only_by_a_wide_margin(identified, ranked, declared, is_wrong):
+    identified(**ranked)
+    assert detection.contradicts("words", declared) is is_wrong
+
+
+@pytest.mark.parametrize(
+    ("text", "sample"),
+    [
+        ("Close the main valve", "Close the main valve"),
+        ("Disconnect the compressor 12 34", None),
+        ("It is on it", None),
+        ("请关闭主阀门", "请关闭主阀门"),
+        ("1 " * 500 + "Close the main valve", "Close the main valve"),
+    ],
+)
+def test_a_sample_needs_four_words_and_18_bytes(text, sample):
+    assert detection.sample(text) == sample

@@ -1,0 +1,1 @@
+"""The messages that enter and leave the router: documents, decisions and rejections."""

@@ -1,0 +1,41 @@
+"""A document: what an ingest system sends."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+Content = str | list[str]  # running text, or segments that are one sentence each
+
+
+class DocumentFields(TypedDict):
+    """A document has either `text` or `segments`. Other fields are passed on."""
+
+    id: str | int | float
+    text: NotRequired[str | None]
+    segments: NotRequired[list[str] | None]
+    source_lang: NotRequired[str | None]
+    target_lang: NotRequired[str | None]
+    format: NotRequired[str | None]
+    metadata: NotRequired[Any]
+    tenant: NotRequired[str | None]
+    pin_engine: NotRequired[str | None]
+
+
+@dataclass(slots=True)
+class Document:
+    """A checked document, with the fields that routing reads."""
+
+    raw: bytes  # The decision repeats these bytes, so no number is ever rounded.
+    content: Content  # with its markup masked, which keeps its length
+    is_html: bool = False
+    source_lang: str | None = None
+    target_lang: str | None = None
+    tenant: str | None = None
+    pin_engine: str | None = None
+    detected_lang: str | None = None  # `source_lang` again, if it was detected and not declared
+
+    def fields(self) -> DocumentFields:
+        """Return all the fields, as they were sent."""
+        return json.loads(self.raw.decode())  # type: ignore[no-any-return]  # orjson would round huge integers.

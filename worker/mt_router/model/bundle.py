@@ -1,0 +1,128 @@
+"""Saves and loads a bundle: for each language, ARPA files, the arrays made from them, and a calibration."""
+
+import hashlib
+import io
+import json
+import time
+from collections.abc import Callable
+from functools import lru_cache, partial
+from pathlib import Path, PurePosixPath
+from typing import TypeVar
+
+import numpy as np
+
+from mt_router.compiled.jit import Array
+from mt_router.errors import BundleError
+from mt_router.messages import languages
+from mt_router.model.manifest import Manifest, ProfileEntry, damaged, read_manifest, verify
+from mt_router.model.migration import StoredProfile, migrate
+from mt_router.model.profile import Calibration, Profile
+from mt_router.model.scorer import Arrays, Tables
+from mt_router.text.tokeniser import Tokeniser
+
+_MOST_TRIES, _SWAP_S = 20, 0.02  # A swap is three renames at most, which take far less than this.
+_CACHE_LINE = 64
+Read = TypeVar("Read")
+
+
+def _closest_profile(profiles: dict[str, Profile], tag: str | None) -> Profile | None:
+    """Find the profile that scores text of this language."""
+    language = languages.closest(tag, profiles) if tag else None
+    return profiles[language] if language else None
+
+
+class Bundle:
+    """A loaded bundle: its content hash, and a profile for each language."""
+
+    def __init__(self, content_hash: str, profiles: dict[str, Profile]) -> None:
+        self.hash, self.profiles = content_hash, profiles
+        # A cached method would make a cycle, and a replaced bundle would stay in memory until a full collection.
+        self.profile_for = lru_cache(maxsize=1024)(partial(_closest_profile, profiles))
+
+
+def save_profile(folder: Path, profile: Profile) -> ProfileEntry:
+    """Write all but the ARPA files, and return the profile's entry for the manifest."""
+    for name, array in profile.tables.arrays._asdict().items():
+        np.save(folder / profile.language / f"{name}.npy", array, allow_pickle=False)
+    (folder / profile.language / "calibration.json").write_text(json.dumps(profile.calibration.to_json()))
+    return ProfileEntry(
+        domains=list(profile.domains),
+        order=profile.tables.order,
+        drop_punctuation=profile.tables.drop_punctuation,
+        split_clitics=profile.tokeniser.split_clitics,
+    )
+
+
+def _read_checked(folder: Path, manifest: Manifest, name: str) -> Array:
+    """Copy a file's bytes into memory and check them. A mapped file would change if someone overwrote it."""
+    try:
+        with open(folder / name, "rb") as file:
+            size = file.seek(0, 2)
+            file.seek(0)
+            block = np.empty(size + _CACHE_LINE, np.uint8)
+            content = block[-block.ctypes.data % _CACHE_LINE :][:size]  # No row then straddles two cache lines.
+            file.readinto(content.data)
+    except OSError as error:
+        raise damaged(folder / name, str(error.strerror)) from None
+    if hashlib.sha256(content.data).hexdigest() != manifest["files"].get(name):
+        raise damaged(folder / name)
+    return content
+
+
+def _read_array(folder: Path, manifest: Manifest, name: str) -> Array:
+    content = _read_checked(folder, manifest, name)
+    header = io.BytesIO(content[:4096].tobytes())
+    np.lib.format.read_magic(header)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(header)
+    return content[header.tell() :].view(dtype).reshape(shape)
+
+
+def _read_stored(folder: Path, manifest: Manifest, language: str) -> StoredProfile:
+    """Read one language's files, whatever their format names them."""
+    paths = (path for path in map(PurePosixPath, manifest["files"]) if path.match(f"{language}/*.npy"))
+    return StoredProfile(
+        dict(manifest["languages"][language]),
+        {path.stem: _read_array(folder, manifest, str(path)) for path in paths},
+        json.loads(_read_checked(folder, manifest, f"{language}/calibration.json").tobytes()),
+    )
+
+
+def _read_bundle(folder: Path) -> Bundle:
+    manifest, profiles = read_manifest(folder), {}
+    verify(folder, manifest, ".arpa")
+    for language in manifest["languages"]:
+        entry, arrays, calibration = migrate(_read_stored(folder, manifest, language), manifest["format"])
+        profiles[language] = Profile(
+            language,
+            tuple(entry["domains"]),
+            Tokeniser(entry["split_clitics"], manifest["tokeniser"]),
+            Tables(Arrays(**arrays), len(entry["domains"]), entry["order"], entry["drop_punctuation"]),
+            Calibration.from_json(calibration),
+        )
+    return Bundle(manifest["hash"], profiles)
+
+
+def _identity(folder: Path) -> tuple[int, int] | None:
+    try:
+        status = folder.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns
+
+
+def despite_swaps(folder: Path, read: Callable[[], Read]) -> Read:
+    """Call `read`, and again if it failed while `publish` or `rollback` was swapping the folder."""
+    for _ in range(_MOST_TRIES - 1):
+        before = _identity(folder)
+        try:
+            return read()
+        except (BundleError, OSError):
+            time.sleep(_SWAP_S)  # Where the swap is not atomic, the folder is absent for an instant.
+            if _identity(folder) == before:
+                raise
+    return read()
+
+
+def load_bundle(folder: Path) -> Bundle:
+    """Load and check a bundle of any released format. Raises `BundleError`."""
+    return despite_swaps(folder, lambda: _read_bundle(folder))

@@ -1,0 +1,103 @@
+"""Sums the classifier's weights over each sentence, and counts its kinds of words."""
+
+import numpy as np
+
+from mt_router.compiled.jit import Array, kernel
+from mt_router.compiled.simd import LANES, load, prefetch, splat, store
+from mt_router.model.divergence import count_distinct
+from mt_router.model.markers import UNKNOWN, Sentences
+from mt_router.model.spelling import character_grams
+from mt_router.text.tokens import WORD, Tokens
+
+WORDS, KNOWN, COMMON, STOPS = range(4)  # all words; those in a corpus; the commonest; full stops
+_LOOK_AHEAD = 16  # elements; set by hand, so that a prefetch has about a memory access's time to arrive
+_TOKENS_AT_ONCE = 1 << 17  # An unknown word's n-grams take some 200 bytes.
+_WINDOW = 400  # tokens in which repeats are counted: those of the longest calibrated documents
+
+
+@kernel
+def _add_rows(table: Array, rows: Array, offsets: Array, owners: Array, out: Array) -> None:
+    """Add each run of `rows` to its owner's sums. A negative row counts as row 0.
+
+    Requires `table` and `out` to be float32, and equally wide, in whole vectors.
+    """
+    width = table.shape[1]
+    for run in range(len(owners)):
+        for lane in range(0, width, LANES):
+            sums = load(out, owners[run] * width + lane)
+            for index in range(offsets[run], offsets[run + 1]):
+                prefetch(table, max(rows[min(index + _LOOK_AHEAD, len(rows) - 1)], 0) * width + lane)
+                sums += load(table, max(rows[index], 0) * width + lane)
+            store(out, owners[run] * width + lane, sums)
+
+
+def sum_evidence(terms: Array, grams: Array, tokens: Tokens, ids: Array, marked: Sentences, rows: Array) -> Array:
+    """Return the classifier's margins and the squared norm of the features, as `[sentence, lane]`.
+
+    A known word's character n-grams are already in its term. Those of an unknown word are hashed here.
+    """
+    sentences = np.arange(len(marked.offsets) - 1)
+    out = np.zeros((len(sentences), terms.shape[1]), np.float32)
+    for level in (0, 1):
+        _add_rows(terms, rows[level], marked.offsets, sentences, out)
+    for first in range(0, len(ids), _TOKENS_AT_ONCE):
+        unknown = first + np.flatnonzero(ids[first : first + _TOKENS_AT_ONCE] < 0)
+        starts, ends = tokens.letter_offsets[unknown], tokens.letter_offsets[unknown + 1]
+        buckets, offsets = character_grams(tokens.letters, starts, ends, len(grams))
+        _add_rows(grams, buckets, offsets, np.searchsorted(tokens.sentence_offsets, unknown, "right") - 1, out)
+    return out
+
+
+@kernel
+def _sum_repeats(terms: Array, ids: Array, offsets: Array, counts: Array, distinct: Array, out: Array) -> None:
+    """Add to `out[document]` the sum of (n - 1 - ln n) * terms[word], over the words that a window has n times.
+
+    Requires `counts` to start as zeros, `distinct` to hold a window and one more, and float32 rows in whole vectors.
+    """
+    width = terms.shape[1]
+    for document in range(len(out)):
+        for first in range(offsets[document], offsets[document + 1], _WINDOW):
+            window = ids[first : min(first + _WINDOW, offsets[document + 1])]
+            for word in distinct[: count_distinct(window, counts, distinct)]:
+                if counts[word] > 1:
+                    surplus = splat(counts[word] - 1 - np.log(np.float32(counts[word])))
+                    for lane in range(0, width, LANES):
+                        at = document * width + lane
+                        store(out, at, load(out, at) + surplus * load(terms, word * width + lane))
+                counts[word] = 0
+
+
+def repeated_evidence(terms: Array, ids: Array, offsets: Array, vocabulary_size: int) -> Array:
+    """Return what to subtract so that a word said n times counts as 1 + ln n, as `[document, lane]`.
+
+    A document repeats its own topic, which is no further evidence of its domain.
+    """
+    out = np.zeros((len(offsets) - 1, terms.shape[1]), np.float32)
+    _sum_repeats(terms, ids, offsets, np.zeros(vocabulary_size, np.int32), np.empty(_WINDOW + 1, np.int32), out)
+    return out
+
+
+@kernel
+def _count_words(ids: Array, kinds: Array, offsets: Array, familiarity: Array, out: Array) -> None:
+    """Fill `out[sentence]` with its four counts. Requires `familiarity` to have an entry for every word id."""
+    for sentence in range(len(out)):
+        words = known = common = stops = 0
+        for token in range(offsets[sentence], offsets[sentence + 1]):
+            is_word, level = kinds[token] == WORD, familiarity[max(ids[token], UNKNOWN)]
+            words += is_word
+            known += is_word & (level >= KNOWN)
+            common += is_word & (level >= COMMON)
+            stops += level == STOPS
+        out[sentence, WORDS], out[sentence, KNOWN], out[sentence, COMMON] = words, known, common
+        out[sentence, STOPS] = max(stops, 1)
+
+
+def count_words(tokens: Tokens, ids: Array, familiarity: Array) -> Array:
+    """Count each sentence's kinds of words, as `[sentence, WORDS | KNOWN | COMMON | STOPS]`.
+
+    `familiarity` gives each word id one of the four. Full stops and their like measure sentence length however
+    the text was segmented.
+    """
+    out = np.empty((len(tokens.sentence_offsets) - 1, 4), np.int64)
+    _count_words(ids, tokens.kinds, tokens.sentence_offsets, familiarity, out)
+    return out

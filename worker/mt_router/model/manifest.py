@@ -1,0 +1,95 @@
+"""A bundle's manifest: its format, its tokeniser, its languages and the checksum of every file."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NotRequired, TypedDict, cast
+
+from mt_router.errors import BundleError
+from mt_router.model import migration
+from mt_router.text import tokeniser
+
+MANIFEST = "manifest.json"
+
+
+class CorpusSize(TypedDict):
+    """How much distinct text a domain was built from."""
+
+    lines: int
+    tokens: int
+
+
+class ProfileEntry(TypedDict):
+    """The manifest's record of one language."""
+
+    domains: list[str]
+    order: int
+    drop_punctuation: bool
+    split_clitics: bool
+    sizes: NotRequired[dict[str, CorpusSize]]
+
+
+class Manifest(TypedDict):
+    """The content of manifest.json. `hash` covers all the other fields, and so every file."""
+
+    format: int
+    tokeniser: str
+    languages: dict[str, ProfileEntry]
+    files: dict[str, str]  # path -> SHA-256
+    hash: str
+
+
+def damaged(path: Path, cause: str = "its checksum differs") -> BundleError:
+    """Word the error for a file of a bundle that cannot be used."""
+    return BundleError(f"{path} is damaged ({cause}); run `mt-router build`, or `mt-router rollback`")
+
+
+def _checksum(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _content_hash(manifest: Mapping[str, object]) -> str:
+    content = {key: value for key, value in manifest.items() if key != "hash"}
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def write_manifest(folder: Path, languages: dict[str, ProfileEntry]) -> str:
+    """Write the manifest over everything in `folder`, and return the bundle's hash."""
+    files = {path.relative_to(folder).as_posix(): _checksum(path) for path in sorted(folder.glob("*/*"))}
+    manifest = Manifest(format=migration.FORMAT, tokeniser=tokeniser.LATEST, languages=languages, files=files, hash="")
+    manifest["hash"] = _content_hash(manifest)
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, sort_keys=True) + "\n")
+    return manifest["hash"]
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """Read and check the manifest. Raises `BundleError` if it is missing, damaged or from a later release."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except OSError as error:
+        raise BundleError(f"no bundle at {folder} ({MANIFEST}: {error.strerror}); run `mt-router build`") from None
+    except (ValueError, RecursionError):
+        manifest = None
+    if not isinstance(manifest, dict):
+        raise damaged(folder / MANIFEST, "it is no JSON object")
+    for key, readable in (("format", migration.readable_formats()), ("tokeniser", list(tokeniser.RULES))):
+        if key in manifest and manifest[key] not in readable:
+            raise BundleError(
+                f"{folder} has {key} {manifest[key]} and this release reads {', '.join(map(str, readable))}; "
+                "upgrade mt-router, or run `mt-router build`"
+            )
+    if manifest.get("hash") != _content_hash(manifest):
+        raise damaged(folder / MANIFEST)
+    return cast(Manifest, manifest)
+
+
+def verify(folder: Path, manifest: Manifest, ending: str = "") -> None:
+    """Check the files whose names end in `ending` against their checksums. Raises `BundleError`."""
+    for name, expected in manifest["files"].items():
+        try:
+            if name.endswith(ending) and _checksum(folder / name) != expected:
+                raise damaged(folder / name)
+        except OSError as error:
+            raise damaged(folder / name, str(error.strerror)) from None

@@ -1,0 +1,130 @@
+"""Computes all the scores of a batch of tokenised documents against one language's tables."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mt_router.compiled.jit import Array, lengths_of, offsets_of, ragged_sum
+from mt_router.compiled.table import find_all
+from mt_router.model.divergence import jensen_shannon
+from mt_router.model.evidence import count_words, repeated_evidence, sum_evidence
+from mt_router.model.lookup import ModelTables, find_rows, log_likelihoods, token_probabilities
+from mt_router.model.markers import UNKNOWN, with_markers
+from mt_router.model.mixture import Weights, mixture_weights
+from mt_router.text.stop_words import counted
+from mt_router.text.tokens import Tokens
+
+
+class Arrays(NamedTuple):
+    """What a bundle stores for a language, one file each."""
+
+    vocabulary: Array  # hash table: token hash -> word id
+    familiarity: Array
+    stop_words: Array
+    shares: Array  # [word, domain]
+    equal_shares: Array  # the same, from samples of equal size
+    ngrams: Array
+    probabilities: Array
+    backoffs: Array
+    term_evidence: Array  # [word or bigram row, domain], then the term's squared norm
+    gram_evidence: Array  # likewise, for character n-gram buckets
+
+
+class Tables(NamedTuple):
+    """A language's arrays, with the options that they were built under."""
+
+    arrays: Arrays
+    domains: int
+    order: int
+    drop_punctuation: bool
+
+    @property
+    def language_models(self) -> ModelTables:
+        """The arrays of the n-gram models."""
+        return ModelTables(self.arrays.ngrams, self.arrays.probabilities, self.arrays.backoffs)
+
+
+class Measures(NamedTuple):
+    """The scores that add up over tokens, and the mixture weights, with a row for each sentence or document."""
+
+    tokens: Array  # end markers included
+    log_likelihoods: Array  # [row, component]: the domains, then the background
+    evidence: Array  # [row, domain], then the squared norm
+    word_counts: Array  # [row, WORDS | KNOWN | COMMON | STOPS]
+    weights: Array  # [row, component]
+
+    @property
+    def domain_log_likelihoods(self) -> Array:
+        """The log-likelihood under each domain's model, as `[row, domain]`."""
+        return self.log_likelihoods[:, :-1]
+
+    @property
+    def background_log_likelihoods(self) -> Array:
+        """The log-likelihood under the model of all domains together."""
+        return self.log_likelihoods[:, -1]
+
+    @property
+    def margins(self) -> Array:
+        """The SVM's unscaled margins, as `[row, domain]`."""
+        return self.evidence[:, :-1]
+
+    @property
+    def squared_norms(self) -> Array:
+        """The squared length of each row's feature vector."""
+        return self.evidence[:, -1]
+
+    @property
+    def domain_weights(self) -> Array:
+        """The mixture weights without the background's, as `[row, domain]`."""
+        return self.weights[:, :-1]
+
+
+class Scores(NamedTuple):
+    """All the scores of a batch."""
+
+    documents: Measures
+    sentences: Measures
+    js: Array  # [document, domain]
+    weights: Weights
+
+
+def word_ids(tables: Tables, tokens: Tokens) -> Array:
+    """Look up each token's word id, which is negative for an unknown word."""
+    ids = np.empty(len(tokens.hashes), np.int64)
+    find_all(tables.arrays.vocabulary, tokens.hashes, ids)
+    return ids
+
+
+def divergences(tables: Tables, tokens: Tokens, ids: Array, documents: Array, shares: Array) -> Array:
+    """Return each document's JS against the word frequencies in `shares`, as `[document, domain]`."""
+    offsets = ends = tokens.sentence_offsets[documents]
+    if tables.drop_punctuation or len(tables.arrays.stop_words):
+        ends = offsets_of(counted(tokens, tables.drop_punctuation, tables.arrays.stop_words))[offsets]
+    # Words that are left out have no share in any domain, so only the documents' sizes change.
+    return jensen_shannon(np.maximum(ids, UNKNOWN), offsets, lengths_of(ends), shares)[:, : tables.domains]
+
+
+def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
+    """Score a batch of documents. `documents` gives each one's offset among the sentences."""
+    arrays, components = tables.arrays, tables.domains + 1
+    ids = word_ids(tables, tokens)
+    marked = with_markers(ids, tokens.sentence_offsets)
+    rows = find_rows(arrays.ngrams, marked.ids, tables.order)
+    evidence = sum_evidence(arrays.term_evidence, arrays.gram_evidence, tokens, ids, marked, rows)[:, :components]
+    word_counts = count_words(tokens, ids, arrays.familiarity)
+    js = divergences(tables, tokens, ids, documents, arrays.shares)
+    probabilities = token_probabilities(tables.language_models, rows)
+    del ids, rows  # The weights take the most memory.
+    weights = mixture_weights(probabilities, components, marked.offsets, documents)
+    likelihoods = log_likelihoods(probabilities, marked)[:, :components]
+    sentences = Measures(lengths_of(marked.offsets) - 1, likelihoods, evidence, word_counts, weights.sentences)
+    whole = Measures(
+        tokens=ragged_sum(sentences.tokens, documents),
+        log_likelihoods=ragged_sum(likelihoods, documents),
+        evidence=ragged_sum(evidence, documents),
+        word_counts=ragged_sum(word_counts, documents),
+        weights=weights.documents,
+    )
+    repeats = repeated_evidence(arrays.term_evidence, marked.ids, marked.offsets[documents], len(arrays.shares))
+    whole.margins[:] -= repeats[:, : tables.domains]
+    return Scores(whole, sentences, js, weights)

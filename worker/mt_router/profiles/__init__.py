@@ -1,1 +1,0 @@
-"""Building, calibrating, storing and loading a bundle; clustering."""

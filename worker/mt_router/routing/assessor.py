@@ -1,0 +1,111 @@
+"""The assess stage: finds each document's language, and scores the documents of each language together."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain, count, repeat
+
+import numpy as np
+
+from mt_router.config.settings import Settings
+from mt_router.messages.decision import Reason
+from mt_router.messages.document import Document
+from mt_router.messages.rejection import Rejection
+from mt_router.model.bundle import Bundle
+from mt_router.model.evidence import KNOWN, WORDS
+from mt_router.routing.assessment import Assessment, BestDomain
+from mt_router.routing.blends import find_blends
+from mt_router.routing.decoding import size_rejection
+from mt_router.routing.scoring import ScoredBatch, Scorer
+from mt_router.text import detection
+from mt_router.text.batch import TextBatch, analyse
+
+
+def _detect_language(document: Document) -> Document | Assessment:
+    """Return the document with its detected language, or its assessment if none can be detected."""
+    if (sample := detection.sample(document.content)) is None:
+        return Assessment(document, Reason.TOO_SHORT)
+    if (language := detection.detect(sample)) is None:
+        return Assessment(document, Reason.UNDETECTED_LANGUAGE)
+    return replace(document, source_lang=language, detected_lang=language)
+
+
+def _assessments(documents: Sequence[Document], batch: ScoredBatch) -> list[Assessment]:
+    """Turn the batch's rows into an assessment for each document."""
+    measures, profile, domains = batch.scores.documents, batch.profile, batch.domains.tolist()
+    counts = measures.word_counts.astype(int)
+    own = np.arange(len(documents)), batch.domains
+    best = map(
+        BestDomain,
+        repeat(profile.language),
+        [profile.domains[domain] for domain in domains],
+        batch.probabilities[own].tolist(),
+        batch.scores.js[own].tolist(),
+        measures.tokens.tolist(),
+    )
+    assessments = map(
+        Assessment,
+        documents,
+        [Reason.WRONG_LANGUAGE if is_wrong else None for is_wrong in batch.is_wrong_language.tolist()],
+        counts[:, WORDS].tolist(),
+        counts[:, KNOWN].tolist(),
+        batch.novelty.tolist(),
+        batch.is_novel.tolist(),
+        domains,
+        batch.probabilities.tolist(),
+        best,
+        repeat(batch),
+        count(),
+    )
+    return list(assessments)
+
+
+class Assessor:
+    """Assesses documents against a bundle."""
+
+    def __init__(self, settings: Settings, bundle: Bundle) -> None:
+        self._limits, self._bundle = settings.limits, bundle
+        self._scorers = {language: Scorer(profile, settings.routing) for language, profile in bundle.profiles.items()}
+
+    def assess(self, documents: Sequence[Document | Rejection]) -> list[Assessment | Rejection]:
+        """Assess the documents, in order. A rejection passes through, and a document past a limit becomes one."""
+        results: dict[int, Assessment | Rejection] = {}
+        by_language: dict[str, dict[int, Document]] = defaultdict(dict)
+        for index, given in enumerate(documents):
+            found = given if isinstance(given, Rejection) or given.source_lang else _detect_language(given)
+            if not isinstance(found, Document):
+                results[index] = found
+            elif profile := self._bundle.profile_for(found.source_lang):
+                by_language[profile.language][index] = found
+            else:
+                results[index] = Assessment(found, Reason.UNSUPPORTED_LANGUAGE)
+        for language, own in by_language.items():
+            results.update(self._assess_language(self._scorers[language], own))
+        return list(map(results.__getitem__, range(len(documents))))
+
+    def _assess_language(
+        self, scorer: Scorer, documents: dict[int, Document]
+    ) -> Iterable[tuple[int, Assessment | Rejection]]:
+        """Assess documents of one language as a batch. Each result keeps its document's key."""
+        contents = [document.content for document in documents.values()]
+        text = analyse(contents, scorer.profile.tokeniser)
+        if rejections := self._past_limits(text, list(documents)):
+            documents = {index: document for index, document in documents.items() if index not in rejections}
+            contents = [document.content for document in documents.values()]
+            text = analyse(contents, scorer.profile.tokeniser)
+        batch = scorer.score(text, contents)
+        assessments = _assessments(list(documents.values()), batch)
+        for row, shares in find_blends(scorer, batch, contents).items():
+            heaviest = shares.index(max(shares))
+            assessments[row] = replace(
+                assessments[row], is_novel=False, is_blend=True, domain=heaviest, probabilities=shares
+            )
+        return chain(rejections.items(), zip(documents, assessments, strict=True))
+
+    def _past_limits(self, text: TextBatch, indexes: list[int]) -> dict[int, Rejection]:
+        """Reject the documents that have too many sentences or tokens."""
+        token_offsets = text.tokens.sentence_offsets[text.document_offsets]
+        if not size_rejection(self._limits, text.document_offsets[-1], token_offsets[-1]):  # not even all together
+            return {}
+        rejections = map(size_rejection, repeat(self._limits), np.diff(text.document_offsets), np.diff(token_offsets))
+        return {index: rejection for index, rejection in zip(indexes, rejections, strict=True) if rejection}

@@ -1,1 +1,0 @@
-"""Divergence, n-gram models and mixture weights: arrays in, arrays out."""

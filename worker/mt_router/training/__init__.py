@@ -1,0 +1,1 @@
+"""What only building needs: estimation, cross-validation, fitting and clustering."""

@@ -1,0 +1,51 @@
+"""Fits the multinomial logit that turns scores into probabilities."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from mt_router.compiled.jit import Array
+from mt_router.model.probabilities import Logit, Signals, length_terms, predict, signals_of
+from mt_router.model.scorer import Measures
+
+# Set by hand, for corpora too small to fit: the likelihood and the classifier count with the square root of length.
+_PRIOR_SLOPES = Signals(
+    likelihood=np.array([0.0, 2.0, 0.0]), classifier=np.array([0.0, 2.0, 0.0]), weight=np.zeros(3), js=np.zeros(3)
+)
+_PRIOR_STRENGTH = 1.0  # a unit Gaussian around the prior, which a few dozen documents outweigh
+_SOLVER_OPTIONS = {"maxiter": 150, "ftol": 1e-6, "maxcor": 30}  # set by hand, to bound the time of a build
+
+
+def prior(domains: int, with_js: bool) -> Logit:
+    """Return the model that a fit starts from, which also serves corpora too small to fit."""
+    slopes = np.array((_PRIOR_SLOPES if with_js else _PRIOR_SLOPES._replace(js=None)).present())
+    return Logit(slopes, np.zeros((domains, slopes.shape[1])))
+
+
+def fit_logit(measures: Measures, js: Array | None, labels: Array, priors: Array) -> Logit:
+    """Maximise the penalised likelihood of `labels`, with the domains weighted as in `priors`.
+
+    Each domain's biases absorb what the size of its corpus does to its scores.
+    """
+    terms = length_terms(measures.tokens)
+    signals = [signal - signal.mean(axis=1, keepdims=True) for signal in signals_of(measures, js).present()]
+    importance = (len(labels) * priors / priors.sum() / np.bincount(labels))[labels]
+    first = prior(len(priors), with_js=js is not None)
+    start, rows = np.concatenate(first), np.arange(len(labels))
+
+    def unpack(flat: Array) -> Logit:
+        return Logit(*np.split(flat.reshape(start.shape), [len(signals)]))
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        errors = predict(unpack(flat), terms, signals)
+        cost = -(importance * np.log(errors[rows, labels] + 1e-300)).sum()
+        errors[rows, labels] -= 1
+        errors *= importance[:, None]
+        by_row = np.column_stack([*(np.einsum("rd,rd->r", errors, signal) for signal in signals), errors])
+        drift = flat - start.ravel()
+        gradient = np.einsum("rp,rt->pt", by_row, terms).ravel() + _PRIOR_STRENGTH * drift
+        return cost + _PRIOR_STRENGTH * (drift**2).sum() / 2, gradient
+
+    # A better fit may never count against a domain, at any length.
+    bounds = [(0, None)] * first.slopes.size + [(None, None)] * first.biases.size
+    best = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options=_SOLVER_OPTIONS)
+    return unpack(best.x.round(5))

@@ -1,0 +1,110 @@
+"""Fits one language's scoring tables to any subset of its sentences."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mt_router.compiled.jit import Array
+from mt_router.compiled.simd import padded
+from mt_router.compiled.table import make_table
+from mt_router.config.settings import Profiles
+from mt_router.model.evidence import COMMON, KNOWN, STOPS
+from mt_router.model.lookup import ModelTables
+from mt_router.model.markers import END
+from mt_router.model.scorer import Arrays, Tables
+from mt_router.text.stop_words import counted
+from mt_router.text.tokeniser import Tokeniser
+from mt_router.text.tokens import WORD
+from mt_router.training import kneser_ney
+from mt_router.training.classifier import fit_classifier
+from mt_router.training.corpus import Corpus
+from mt_router.training.ngrams import NgramIndex, index_ngrams
+
+_COMMON_WORDS = 100  # about a language's function words, which make up half of ordinary text
+_STOPS = ".?!。؟।۔"
+ModelHandler = Callable[[int, kneser_ney.Model], None]
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """One language's labelled corpus, with the options of its profile."""
+
+    corpus: Corpus
+    labels: Array  # sentence -> domain
+    domains: int
+    options: Profiles
+    stop_words: Array
+
+    @cached_property
+    def index(self) -> NgramIndex:
+        """The numbering of the whole corpus's n-grams, which all subsets share."""
+        return index_ngrams(self.corpus.sentences.ids, len(self.corpus.words), self.options.order)
+
+    @cached_property
+    def _ngram_table(self) -> Array:
+        return make_table(self.index.keys(), len(self.corpus.words))
+
+    def _positions(self, sentences: Array) -> Array:
+        return np.flatnonzero(np.repeat(sentences, np.diff(self.corpus.sentences.offsets)))
+
+    def _counts(self, positions: Array) -> Array:
+        counts = np.bincount(self.corpus.sentences.ids[positions], minlength=len(self.corpus.words))
+        counts[: END + 1] = 0
+        return counts
+
+    def _shares(self, domain_counts: Array) -> tuple[Array, Array]:
+        """Compute relative word frequencies: of whole domains, and of samples as large as the smallest."""
+        keep = counted(self.corpus.vocabulary, self.options.drop_punctuation, self.stop_words)
+        counts = domain_counts.T * keep
+        size, random = min(int(domain.sum()) for domain in counts), np.random.default_rng(0)
+        shares, equal = np.zeros((2, len(keep), padded(self.domains)), np.float32)
+        for domain, count in enumerate(counts):
+            shares[:, domain] = count / max(count.sum(), 1)
+            equal[:, domain] = random.multivariate_hypergeometric(count, size) / max(size, 1)
+        return shares, equal
+
+    def _familiarity(self, counts: Array) -> Array:
+        """Class each word as unseen, KNOWN, COMMON or one of the STOPS."""
+        familiarity = np.where(counts.any(axis=1), KNOWN, 0).astype(np.uint8)
+        # The median keeps out one domain's jargon, and the foreign lines that one corpus may hold.
+        words = np.median(counts / np.maximum(counts.sum(axis=0), 1), axis=1)
+        words *= self.corpus.vocabulary.kinds == WORD
+        commonest = np.argsort(-words, kind="stable")[:_COMMON_WORDS]
+        familiarity[commonest[words[commonest] > 0]] = COMMON
+        familiarity[np.isin(self.corpus.vocabulary.hashes, Tokeniser().tokenise([_STOPS]).hashes)] = STOPS
+        return familiarity
+
+    def _members(self, chosen: Array) -> list[Array]:
+        return [self._positions(chosen & (self.labels == domain)) for domain in range(self.domains)]
+
+    def language_models(self, chosen: Array, on_model: ModelHandler | None = None) -> ModelTables:
+        """Estimate each component's n-gram model from the sentences in the mask `chosen`.
+
+        `on_model` sees each model, the background last.
+        """
+        everything = self._positions(chosen)
+        vocabulary_size = int(np.count_nonzero(self._counts(everything))) + 2  # with <unk> and </s>
+        width = padded(self.domains + 1)
+        probabilities = np.ones((len(self.index.words), width), np.float32)
+        backoffs = np.ones((self.index.order_offsets[-2], width), np.float32)
+        for component, positions in enumerate([*self._members(chosen), everything]):
+            model = kneser_ney.estimate(self.index, positions, vocabulary_size)
+            probabilities[:, component], backoffs[:, component] = model.probabilities, model.backoffs
+            if on_model:
+                on_model(component, model)
+        return ModelTables(self._ngram_table, probabilities, backoffs)
+
+    def fit(self, chosen: Array, on_model: ModelHandler | None = None) -> Tables:
+        """Fit all the tables to the sentences in the mask `chosen`."""
+        counts = np.stack([self._counts(positions) for positions in self._members(chosen)], axis=1)
+        arrays = Arrays(
+            make_table(self.corpus.vocabulary.hashes[END + 1 :], END + 1),
+            self._familiarity(counts),
+            self.stop_words,
+            *self._shares(counts),
+            *self.language_models(chosen, on_model),
+            *fit_classifier(self.corpus, self.index, self.labels, self.domains, np.flatnonzero(chosen)),
+        )
+        return Tables(arrays, self.domains, self.options.order, self.options.drop_punctuation)
