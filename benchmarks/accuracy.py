@@ -1,4 +1,4 @@
-"""The tables in docs/accuracy.md. With --dev, the last fifth of the training text stands in for the test text."""
+"""The tables in docs/results.md. With --dev, the last fifth of the training text stands in for the test text."""
 
 import random
 import sys
@@ -14,6 +14,7 @@ from helpers.shared_data import (
     SHARED,
     corpus,
     corpus_path,
+    held_out_split,
     lines_of,
     runs_of,
     training_files,
@@ -36,9 +37,7 @@ def data(language):
     training = {domain: corpus(folder, domain, "train", language) for domain in domains}
     if not DEV:
         return training, training_files(language), unseen_test_lines(language)
-    kept = {domain: lines[: len(lines) * 4 // 5] for domain, lines in training.items()}
-    seen = {line for lines in kept.values() for line in lines}
-    test = {domain: [line for line in lines if line not in seen] for domain, lines in training.items()}
+    kept, test = held_out_split(language)
     return kept, {domain: {language: lines} for domain, lines in kept.items()}, test
 
 

@@ -1,4 +1,4 @@
-"""The tables in docs/papers.md: both papers' experiments on the public corpora."""
+"""The tables in docs/results.md: both papers' experiments on the public corpora."""
 
 import json
 from itertools import product

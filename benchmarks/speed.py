@@ -1,4 +1,4 @@
-"""The tables in docs/performance.md that need no broker."""
+"""The tables in docs/results.md that need no broker."""
 
 import cProfile
 import gc

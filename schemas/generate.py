@@ -108,7 +108,7 @@ def generated():
     )
     return {name: json.dumps(content, indent=2) + "\n" for name, content in files.items()} | {
         "docs/configuration.md": with_table("docs/configuration.md", "| Key | Default | Meaning |", setting_rows()),
-        "docs/monitoring.md": with_table("docs/monitoring.md", "| Metric | Type | Labels | Meaning |", metrics),
+        "docs/runbook.md": with_table("docs/runbook.md", "| Metric | Type | Labels | Meaning |", metrics),
     }
 
 

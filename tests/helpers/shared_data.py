@@ -1,6 +1,7 @@
 """The public corpora, read in place. MT_ROUTER_TEST_DATA names their folder; the default is ../shared."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -51,6 +52,16 @@ def unseen_test_lines(language):
     folder, domains = SETS[language]
     seen = {line for domain in domains for line in corpus(folder, domain, "train", language)}
     return {d: [line for line in corpus(folder, d, "test", language) if line not in seen] for d in domains}
+
+
+@cache
+def held_out_split(language):
+    """Each domain's first four fifths of training lines, and those of the rest that are new."""
+    folder, domains = SETS[language]
+    training = {domain: corpus(folder, domain, "train", language) for domain in domains}
+    kept = {domain: lines[: len(lines) * 4 // 5] for domain, lines in training.items()}
+    seen = {line for lines in kept.values() for line in lines}
+    return kept, {domain: [line for line in lines if line not in seen] for domain, lines in training.items()}
 
 
 def runs_of(lines, length):

@@ -1,4 +1,4 @@
-"""Floors under the figures in docs/accuracy.md, on the public corpora."""
+"""Floors under the figures in docs/results.md, on the public corpora."""
 
 import numpy as np
 import pytest

@@ -34,8 +34,8 @@ class Signal(IntEnum):
 
 STYLE = Signal.SENTENCE_LENGTH
 _BESIDE_JS = np.array([signal for signal in Signal if signal not in (Signal.JS, STYLE)])
-# The classifier is the one signal that is trained to separate domains, so it counts twice.
-CONTENT_WEIGHTS = np.array([{Signal.CLASSIFIER: 2.0, STYLE: 0.0}.get(signal, 1.0) for signal in Signal])
+_IS_CONTENT = np.array([signal is not STYLE for signal in Signal])
+CLASSIFIER_WEIGHT = 2.0  # against 1 for the other content signals, none of which is trained to separate domains
 MOST_CREDIT = 2.0  # standard deviations; one very good z-score may not hide several bad ones
 LONG_SENTENCE_WEIGHT = 0.9  # of the weight of unusually short sentences
 LEAST_STYLE_SPREAD = 0.5  # for one sentence; a corpus with very even sentences says little about other writers
@@ -94,7 +94,9 @@ def content_and_style(model: Novelty, measures: Measures, js: Array, domains: Ar
     z = (fit_signals(measures, js, domains) - np.einsum("rts,rts->rs", terms, model.means[domains])) / spreads
     # JS keeps falling past the longest calibrated length, so there the other signals stand in for it.
     z[:, Signal.JS] = np.where(measures.tokens > SATURATION, z.take(_BESIDE_JS, axis=1).mean(axis=1), z[:, Signal.JS])
-    return (np.minimum(z, MOST_CREDIT) * CONTENT_WEIGHTS).sum(axis=1), z[:, STYLE]
+    content = np.minimum(z, MOST_CREDIT) * _IS_CONTENT
+    content[:, Signal.CLASSIFIER] *= CLASSIFIER_WEIGHT
+    return content.sum(axis=1), z[:, STYLE]
 
 
 def distances(model: Novelty, measures: Measures, js: Array, domains: Array) -> Array:

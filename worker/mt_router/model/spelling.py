@@ -5,7 +5,7 @@ import numpy as np
 from mt_router.compiled.jit import Array, kernel, offsets_of
 from mt_router.compiled.table import HASH_SEED, extend_hash, home_slot
 
-# Both are part of the bundle's format. The range is that of the linear SVM in docs/accuracy.md.
+# Both are part of the bundle's format. The range is that of the linear SVM in docs/results.md.
 _SHORTEST, _LONGEST = 2, 5
 _LONGEST_WORD = 40  # Letters past this say nothing more about a word.
 _EDGE = ord(" ")
