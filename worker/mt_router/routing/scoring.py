@@ -17,7 +17,7 @@ from mt_router.model.smoothing import smooth
 from mt_router.text import detection
 from mt_router.text.batch import TextBatch
 
-# Both shares were set by hand, below what held-out text of a known domain has; see benchmarks/constants.py.
+# Both shares were set by hand, below what nearly all held-out text has. benchmarks/constants.py tries others.
 FEWEST_KNOWN = 0.35  # of a document's words occur in some corpus, or it is novel whatever its other scores
 FEWEST_COMMON = 0.2  # of its words are among the language's commonest, or its language is checked
 _TIE_BREAK = 1e-9  # too small to outweigh any weight that a decision prints

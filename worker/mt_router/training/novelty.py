@@ -16,10 +16,11 @@ _LENGTH_BINS = 6  # about one for each length of held-out document
 _MEAN_DEVIATION_TO_SIGMA = np.sqrt(np.pi / 2)  # exact for a normal distribution
 LEAST_CONTENT_SPREAD = 2.0  # A little under the 3 that the weighted sum of independent z-scores would have.
 
-# Style counts only for a domain whose words set it little apart. The measure is the median gain of its model over
+# Style counts most for a domain whose words set it little apart. The measure is the median gain of its model over
 # the background, in nats a token. The weight is full up to PLAIN_GAIN, and falls to 0 at DISTINCT_GAIN.
-PLAIN_GAIN, DISTINCT_GAIN = 0.23, 0.48
-STYLE_WEIGHT = 1.15  # against content's 1
+PLAIN_GAIN = 0.23  # Film dialogue and talks, which only style tells apart, gain no more than this.
+DISTINCT_GAIN = 0.48  # a little above software text, which gains the most; 0.35 to 0.7 do about as well
+STYLE_WEIGHT = 1.15  # against content's 1; at ten lines, both 0.8 and 1.5 catch fewer unknown documents
 
 
 def _ridge(terms: Array, values: Array) -> Array:
