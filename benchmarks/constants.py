@@ -29,7 +29,7 @@ OTHER_VALUES = {
     (novelty, "LONG_SENTENCE_WEIGHT"): (0.5, 1.2),
     (novelty, "LEAST_STYLE_SPREAD"): (0, 1),
     (novelty, "MOST_SENTENCES"): (6, 24),
-    (scoring, "FEWEST_KNOWN"): (0, 0.6),
+    (scoring, "MIN_KNOWN_SHARE"): (0, 0.6),
 }
 
 
@@ -82,14 +82,14 @@ def language_check():
     router, own = built("en")[0], runs_of([line for lines in held_out_split("en")[1].values() for line in lines], 1)
     foreign = runs_of(corpus("europarl-fr-en", "europarl", "train", "fr")[:1000], 1)
     columns = []
-    for value in (0.1, scoring.FEWEST_COMMON, 0.3):
-        with mock.patch.object(scoring, "FEWEST_COMMON", value):
+    for value in (0.1, scoring.MIN_COMMON_SHARE, 0.3):
+        with mock.patch.object(scoring, "MIN_COMMON_SHARE", value):
             caught = share(one["reason"] == "wrong_language" for one in decide(router, foreign, "en"))
             with mock.patch.object(detection, "contradicts", wraps=detection.contradicts) as check:
                 decide(router, own, "en")
         columns.append([value, f"{caught:.1f}", f"{100 * check.call_count / len(own):.1f}"])
     header, *rows = zip(
-        ["`FEWEST_COMMON`", "French lines caught, %", "English lines checked, %"], *columns, strict=True
+        ["`MIN_COMMON_SHARE`", "French lines caught, %", "English lines checked, %"], *columns, strict=True
     )
     table("Lines declared as English", header, rows)
 

@@ -37,6 +37,7 @@ def test_the_trace_has_every_step_in_order_and_what_it_did(own_sample):
 def test_the_trace_is_printed_even_without_scores(sample):
     shown = cli_here("explain", "-c", sample, "--lang", "fr", "--text", "Fermez la vanne.").stdout
     assert re.search(r"Language +narrows: general +unsupported_language +the bundle has no profiles", shown)
+    assert re.findall(r"(?m)^(?:Pin|Domain|Availability) +(\w+)", shown) == ["passes", "skipped", "passes"]
 
 
 @pytest.mark.parametrize("content", [MANUALS + NEWS, [MANUALS, "Witnesses told reporters that police fled."]])

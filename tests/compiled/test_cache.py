@@ -22,12 +22,12 @@ def hundreds(typing):
     return types.int64(), lambda context, *_: context.get_constant(types.int64, 100)
 """,
     "part": """
-from mt_router.compiled.jit import step
+from mt_router.compiled.jit import inline
 from mt_router.probe import (
     constant,
     native as low,
 )
-@step
+@inline
 def part():
     return constant.BASE + low.hundreds() + 10
 """,

@@ -28,9 +28,9 @@ def with_settings(router, engines=None, **sections):
     return Router(settings_with(own if engines is None else engines, **sections), router.bundle)
 
 
-def assessed(probabilities=(1, 0, 0), pin=None, **facts):
+def assessed(probabilities=(1, 0, 0), content="", pin=None, **facts):
     """An ordinary English document for translation into German, unless `facts` say otherwise."""
-    document = Document(b'{"id":1}', "", source_lang="en", target_lang="de", pin_engine=pin)
+    document = Document(b'{"id":1}', content, source_lang="en", target_lang="de", pin_engine=pin)
     best = probabilities.index(max(probabilities))
     return Assessment(document, **{"words": 50, "domain": best, "probabilities": probabilities} | facts)
 

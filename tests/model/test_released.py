@@ -54,7 +54,7 @@ def test_it_gives_the_decisions_that_it_gave(released):
 
 def test_it_finds_documents_as_novel_as_it_did(released):
     router, stored = Router.from_config(released), json.loads(released.with_name("novelty.json").read_text())
-    chosen = router.choices(released.with_name("documents.jsonl").read_bytes().splitlines())
+    chosen = router.choose_records(released.with_name("documents.jsonl").read_bytes().splitlines())
     assessments = [choices[0].assessment for choices in chosen if isinstance(choices, list)]
     found = {one.document.fields()["id"]: one.novelty for one in assessments if one.batch}
     assert found == pytest.approx(stored, abs=0.01)

@@ -2,11 +2,12 @@
 
 import json
 import re
-import runpy
 import shlex
 import shutil
+import sys
 import tomllib
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 import yaml
@@ -16,7 +17,6 @@ from helpers.bilingual import SAMPLE, mirrored, write
 from helpers.charts import rendered
 from helpers.commands import cli, cli_here
 from helpers.pipeline import WorkerProcess
-from helpers.routing import assessed, run_step
 from helpers.shared_data import ROOT
 from helpers.simulation import Simulation
 from helpers.texts import MANUALS, NEWS, document
@@ -39,10 +39,10 @@ def pages_with(language, pattern=""):
 
 
 @pytest.fixture
-def folder(bilingual, sample, tmp_path, monkeypatch):
+def folder(bilingual, tmp_path, monkeypatch):
     """The working folder of a user who has a clone, a built router.toml, memories and held-out text."""
     folder = shutil.copytree(bilingual.parent, tmp_path / "user")
-    shutil.copytree(sample.parent, folder / "profiles")
+    shutil.copytree(ROOT / "profiles", folder / "profiles", ignore=shutil.ignore_patterns("bundle*"))
     (folder / "held").rename(folder / "held-out")
     (folder / "engines").rename(folder / "output")
     for path in list(folder.rglob("*.test.*")):
@@ -120,8 +120,9 @@ def test_the_decision_shown_is_the_one_printed(folder, monkeypatch):
 
 
 def test_the_trace_shown_is_the_one_printed(folder, monkeypatch):
-    printed = run_line(blocks("analysis.md", "sh")[0], monkeypatch, kafka=False)
-    assert " ".join(blocks("analysis.md", "text")[0].split()) in " ".join(printed.replace("─", "").split())
+    *_, printed = (run_line(line, monkeypatch, kafka=False) for line in blocks("analysis.md", "sh")[0].splitlines())
+    rows = [line.split() for line in printed.splitlines()]
+    assert [line for line in blocks("analysis.md", "text")[0].splitlines() if line.split() not in rows] == []
 
 
 def merged(base, changes):
@@ -204,16 +205,18 @@ def test_the_target_mixture_takes_a_decisions_weights(run_engine_example, folder
 
 def test_no_python_example_is_left_out():
     counts = {page: len(blocks(page, "python")) for page in pages_with("python")}
-    assert counts == {"architecture.md": 1, "engines.md": 4, "python.md": 1}
+    assert counts == {"architecture.md": 2, "engines.md": 4, "python.md": 1}
 
 
-def test_the_example_step_works(tmp_path):
-    step = runpy.run_path(write(tmp_path / "size.py", blocks("architecture.md", "python")))["Size"]
-    assert run_step(step, assessed(words=1000)) is None
-    assert run_step(step, assessed(words=1001)).engines == ["general"]
+def test_the_example_step_passes_its_example_test(monkeypatch):
+    (step, test), module, names = blocks("architecture.md", "python"), ModuleType("size"), {}
+    exec(step, vars(module))
+    monkeypatch.setitem(sys.modules, "mt_router.routing.steps.size", module)
+    exec(test, names)
+    names["test_a_long_document_falls_back"]()
 
 
 def test_the_document_that_the_architecture_follows_goes_as_described(router):
-    ((choice,),) = router.choices([blocks("architecture.md", "json")[0].encode()])
+    ((choice,),) = router.choose_records([blocks("architecture.md", "json")[0].encode()])
     assert list(map(len, choice.assessment.batch.text.tokens.sentences())) == [5, 8]
     assert [(type(step).__name__, shortlist.engines[0]) for step, shortlist in choice.trace] == [("Domain", "manuals")]

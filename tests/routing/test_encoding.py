@@ -77,7 +77,7 @@ def test_each_documents_spans_start_at_zero(router):
 
 @pytest.mark.parametrize("millionths", [0, 1, 10, 123_456, 999_999, ONE])
 def test_a_share_is_written_exactly(router, millionths):
-    (choices,) = router.choices([json.dumps(document()).encode()])
+    (choices,) = router.choose_records([json.dumps(document()).encode()])
     scores = round_scores(choices[0].assessment.batch)._replace(confidences=np.array([millionths], np.int32))
     (written,) = write_scores(encode_names(NAMES), scores)
     assert json.loads(b"{" + written[1:])["confidence"] == millionths / ONE

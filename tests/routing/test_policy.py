@@ -13,6 +13,8 @@ from mt_router.messages.decision import Reason
 from mt_router.routing import steps
 from mt_router.routing.policy import STEPS
 from mt_router.routing.step import Shortlist, Step, Unavailable
+from mt_router.routing.steps.availability import Availability
+from mt_router.routing.steps.pin import Pin
 
 ALL_AVAILABLE = Unavailable()
 NAMES = ("e0", "e1", "e2", "e3")
@@ -33,11 +35,11 @@ def chosen(policy, assessment):
     return choice.engine, choice.reason
 
 
-def proposing(engines, is_narrowed=False, always_runs=False):
+def proposing(engines, is_final=False, always_runs=False):
     """A step that always returns this shortlist."""
 
     def apply(*_):
-        return Shortlist(engines, Reason.MATCHED, is_narrowed=is_narrowed)
+        return Shortlist(engines, Reason.MATCHED, is_final=is_final)
 
     return type("Proposing", (Step,), {"apply": apply, "always_runs": always_runs})
 
@@ -45,6 +47,10 @@ def proposing(engines, is_narrowed=False, always_runs=False):
 def test_every_file_in_steps_is_in_the_list():
     files = [f"{steps.__name__}.{module.name}" for module in pkgutil.iter_modules(steps.__path__)]
     assert sorted(step.__module__ for step in STEPS) == sorted(files)
+
+
+def test_a_pin_is_seen_first_and_availability_last():
+    assert (STEPS[0], STEPS[-1]) == (Pin, Availability)
 
 
 @pytest.mark.parametrize(
@@ -96,14 +102,14 @@ def test_a_later_step_may_replace_a_ranking():
 
 
 def test_after_narrowing_only_steps_that_always_run_follow():
-    narrowing = proposing(["a", "b"], is_narrowed=True)
+    narrowing = proposing(["a", "b"], is_final=True)
     assert chosen(policy_of(steps=[narrowing, proposing(["b"])]), assessed())[0] == "a"
     assert chosen(policy_of(steps=[narrowing, proposing(["b"], always_runs=True)]), assessed())[0] == "b"
 
 
 def test_no_step_can_bring_back_an_engine_that_was_narrowed_away():
     careless = proposing(["general", "a"], always_runs=True)
-    assert chosen(policy_of(steps=[proposing(["a"], is_narrowed=True), careless, careless]), assessed())[0] == "a"
+    assert chosen(policy_of(steps=[proposing(["a"], is_final=True), careless, careless]), assessed())[0] == "a"
 
 
 def test_no_step_can_bring_in_an_engine_that_is_not_eligible():

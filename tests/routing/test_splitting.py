@@ -40,7 +40,7 @@ def test_some_documents_stay_whole(parts, sent):
 
 
 def test_a_document_in_the_wrong_language_stays_whole(parts, monkeypatch):
-    monkeypatch.setattr(scoring, "FEWEST_COMMON", 1)
+    monkeypatch.setattr(scoring, "MIN_COMMON_SHARE", 1)
     monkeypatch.setattr(detection, "contradicts", lambda sample, _: "pump" in sample)
     assert [one["reason"] for one in parts(document(MANUALS + NEWS))] == ["wrong_language"]
 

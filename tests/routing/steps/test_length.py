@@ -8,5 +8,5 @@ from mt_router.routing.steps.length import Length
 def test_a_document_needs_min_words(routing, least):
     assert run_step(Length, assessed(words=least), routing=routing) is None
     shortlist = run_step(Length, assessed(words=least - 1), routing=routing)
-    assert (shortlist.engines, shortlist.reason, shortlist.is_narrowed) == (["general"], "too_short", True)
+    assert (shortlist.engines, shortlist.reason, shortlist.is_final) == (["general"], "too_short", True)
     assert shortlist.explanation() == f"it has {least - 1} word(s), fewer than min_words = {least}"

@@ -11,7 +11,7 @@ def test_a_document_without_a_pin_is_left_alone():
 
 def test_a_pin_narrows_to_its_engine():
     shortlist = run_step(Pin, assessed(pin="b"))
-    assert (shortlist.engines, shortlist.reason, shortlist.is_narrowed) == (["b"], "pinned", True)
+    assert (shortlist.engines, shortlist.reason, shortlist.is_final) == (["b"], "pinned", True)
 
 
 @pytest.mark.parametrize(("pin", "message"), [("secret", "names no configured"), ("french", "does not serve en to de")])

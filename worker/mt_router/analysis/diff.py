@@ -50,7 +50,9 @@ def diff(current: Router, candidate: Router, batches: Iterable[Lines]) -> Diff:
     documents = rejected = 0
     moved = []
     for numbers, records in batches:
-        for line, old, new in zip(numbers, current.choices(records), candidate.choices(records), strict=True):
+        for line, old, new in zip(
+            numbers, current.choose_records(records), candidate.choose_records(records), strict=True
+        ):
             documents += 1
             before, after = _destination(old), _destination(new)
             routed = [choices[0].assessment.document for choices in (old, new) if not isinstance(choices, Rejection)]

@@ -85,7 +85,7 @@ class Evaluation:
     def _route(self, router: Router, labelled: Labelled, documents: Sequence[Sequence[str]]) -> list[_Routed]:
         fields = {"id": 0, "source_lang": self.source, "target_lang": self.target}
         routed = []
-        for choices in router.choices(orjson.dumps(fields | {"segments": lines}) for lines in documents):
+        for choices in router.choose_records(orjson.dumps(fields | {"segments": lines}) for lines in documents):
             if isinstance(choices, Rejection):
                 raise CorpusError(f"{labelled.path}: cannot route its text: {choices.message}")
             routed += [_Routed(labelled.domain, one.engine, one.reason, one.assessment.best) for one in choices]

@@ -1,7 +1,7 @@
 """`explain`: why one document went where it did."""
 
 from collections import Counter
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
@@ -24,10 +24,10 @@ TellingWords = dict[str, list[tuple[str, float]]]  # domain -> words, each with 
 
 
 class TracedStep(TypedDict):
-    """What one step of the policy did. One that left the shortlist as it was has only its name."""
+    """What one step of the policy did. One that left the shortlist as it was has no `why`."""
 
     step: str
-    action: NotRequired[str]  # `narrows` or `ranks`
+    action: Literal["narrows", "ranks", "passes", "skipped"]
     engines: NotRequired[list[str]]
     reason: NotRequired[str]
     why: NotRequired[str]
@@ -47,11 +47,15 @@ class Explanation(TypedDict):
 
 
 def _traced_steps(policy: Policy, choice: Choice) -> list[TracedStep]:
-    made, traced = {type(step): shortlist for step, shortlist in choice.trace}, []
-    for step in map(type, policy.steps):
-        entry = TracedStep(step=step.__name__)
+    made, traced = dict(choice.trace), []
+    is_final = False
+    for step in policy.steps:
+        entry = TracedStep(
+            step=type(step).__name__, action="skipped" if is_final and not step.always_runs else "passes"
+        )
         if shortlist := made.get(step):
-            entry["action"] = "narrows" if shortlist.is_narrowed else "ranks"
+            is_final |= shortlist.is_final
+            entry["action"] = "narrows" if shortlist.is_final else "ranks"
             entry["engines"] = list(dict.fromkeys(shortlist.engines))
             entry["reason"], entry["why"] = shortlist.reason.value, shortlist.explanation()
         traced.append(entry)
@@ -91,7 +95,7 @@ def _telling_words(batch: ScoredBatch) -> TellingWords:
 
 def explain(router: Router, document: Document | Rejection) -> Explanation:
     """Route the document whole, and gather what led to its decision. Raises `Rejection`."""
-    choice = router.choose_whole(document)
+    choice = router.choose_one(document)
     decision = DecisionBuilder(router.bundle.hash).build(choice)
     policy = router.policy_for(choice.assessment.document)
     steps = _traced_steps(policy, choice)

@@ -51,9 +51,9 @@ def _document(file: Path, text: str | None, given: dict[str, str], limits: Limit
 def _print_steps(found: "Explanation") -> None:
     rows = [["(eligible)", ", ".join(found["eligible"]), "", "they serve its languages and tenant"]]
     for step in found["steps"]:
-        effect = f"{step['action']}: {', '.join(step['engines']) or 'no engine'}" if "action" in step else "-"
-        rows.append([step["step"], effect, step.get("reason", ""), step.get("why", "")])
-    print_table("Steps", ["Step", "Engines", "Reason", "Why"], rows)
+        engines = f": {', '.join(step['engines']) or 'no engine'}" if "engines" in step else ""
+        rows.append([step["step"], step["action"] + engines, step.get("reason", ""), step.get("why", "")])
+    print_table("Steps", ["Step", "Effect", "Reason", "Why"], rows)
 
 
 def _print_scores(found: "Explanation") -> None:

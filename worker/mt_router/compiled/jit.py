@@ -27,7 +27,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def step(function: Function) -> Function:
+def inline(function: Function) -> Function:
     """Compile a part of a kernel, to be inlined where it is called."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 

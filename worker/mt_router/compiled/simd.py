@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from mt_router.compiled.jit import step
+from mt_router.compiled.jit import inline
 
 LANES = 8
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -138,7 +138,7 @@ _mantissa = _unary(_vector, _mantissa_of)
 _LN2 = float(np.log(2))
 
 
-@step
+@inline
 def log(value: Any) -> Any:
     """Take the natural logarithm of each lane. Requires positive, normal numbers.
 

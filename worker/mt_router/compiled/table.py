@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, kernel, step
+from mt_router.compiled.jit import Array, inline, kernel
 from mt_router.compiled.simd import prefetch
 
 ABSENT = -1
@@ -12,21 +12,21 @@ _LOOK_AHEAD = 16  # elements; set by hand, so that a prefetch has about a memory
 HASH_SEED = 0x2545F4914F6CDD1D  # arbitrary, and part of the bundle's format
 
 
-@step
+@inline
 def extend_hash(state: int, character: int) -> int:
     """Fold one more code point into a running hash."""
     mixed = (np.uint64(state) ^ np.uint64(character)) * _GOLDEN
     return np.int64(mixed ^ (mixed >> _HALF))  # type: ignore[return-value]
 
 
-@step
+@inline
 def home_slot(key: int, slots: int) -> int:
     """Map a key to a slot by Fibonacci hashing. Requires fewer than 2 ** 32 slots."""
     spread = (np.uint64(key) * _GOLDEN) >> _HALF
     return np.int64((spread * np.uint64(slots)) >> _HALF)  # type: ignore[return-value]
 
 
-@step
+@inline
 def _slot_of(table: Array, key: int) -> int:
     """Find the slot that holds `key`, or the free one where it belongs. Requires a free slot in the table."""
     slot = home_slot(key, len(table))
@@ -35,7 +35,7 @@ def _slot_of(table: Array, key: int) -> int:
     return slot
 
 
-@step
+@inline
 def find(table: Array, key: int) -> int:
     """Return the row of `key`, or `ABSENT`."""
     return table[_slot_of(table, key), 1]  # type: ignore[no-any-return]

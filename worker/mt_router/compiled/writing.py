@@ -5,13 +5,13 @@ Each function returns the position after what it wrote, and requires the buffer 
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, step
+from mt_router.compiled.jit import Array, inline
 
 _ZERO, _POINT = map(ord, "0.")
 _TEN = np.uint64(10)
 
 
-@step
+@inline
 def write_bytes(out: Array, at: int, source: Array) -> int:
     """Copy `source`."""
     for index in range(len(source)):
@@ -19,7 +19,7 @@ def write_bytes(out: Array, at: int, source: Array) -> int:
     return at + len(source)
 
 
-@step
+@inline
 def write_digits(out: Array, at: int, value: int, width: int) -> int:
     """Write the last `width` digits of `value`, which is not negative."""
     rest = np.uint64(value)
@@ -29,7 +29,7 @@ def write_digits(out: Array, at: int, value: int, width: int) -> int:
     return at + width
 
 
-@step
+@inline
 def write_integer(out: Array, at: int, value: int) -> int:
     """Write `value`, which is not negative."""
     width, bound = 1, 10
@@ -38,7 +38,7 @@ def write_integer(out: Array, at: int, value: int) -> int:
     return write_digits(out, at, value, width)
 
 
-@step
+@inline
 def write_decimal(out: Array, at: int, units: int, places: int) -> int:
     """Write `units` / 10 ** `places`, which is not negative."""
     scale = 10**places

@@ -46,22 +46,32 @@ class ClientOptions(Section):
     compression_type: Literal["gzip", "snappy", "lz4", "zstd"] | None = Field(
         None, description="Compress what we write: `gzip`, `snappy`, `lz4` or `zstd`."
     )
-    bootstrap_timeout_ms: TimeOut = Field(None, description="For a client's first connection; 5,000 if absent.")
-    request_timeout_ms: TimeOut = Field(None, description="For one request; 15,000 if absent.")
+    bootstrap_timeout_ms: TimeOut = Field(
+        None, description="The time-out of a client's first connection; 5,000 if absent."
+    )
+    request_timeout_ms: TimeOut = Field(None, description="The time-out of one request; 15,000 if absent.")
     connections_max_idle_ms: Amount = Field(None, description="Close a connection that is idle this long.")
     metadata_max_age_ms: Amount = Field(None, description="How soon new partitions are noticed; 5,000 if absent.")
     reconnect_backoff_ms: Amount = Field(None, description="The first pause after a failed connection.")
-    reconnect_backoff_max_ms: Amount = Field(None, description="The longest; 1,000 if absent.")
+    reconnect_backoff_max_ms: Amount = Field(
+        None, description="The longest pause between attempts to connect; 1,000 if absent."
+    )
     retry_backoff_ms: Amount = Field(None, description="The pause before a request is sent again.")
     fetch_min_bytes: Amount = Field(None, description="The least that a fetch waits for.")
-    fetch_max_wait_ms: Amount = Field(None, description="And how long it waits.")
-    fetch_max_bytes: Amount = Field(None, description="The most that it brings, as compressed; 2 MiB if absent.")
-    max_partition_fetch_bytes: Amount = Field(None, description="Likewise for one partition.")
-    enable_incremental_fetch_sessions: bool | None = Field(None, description="Off for brokers that lack them.")
+    fetch_max_wait_ms: Amount = Field(None, description="How long a fetch waits for `fetch_min_bytes`.")
+    fetch_max_bytes: Amount = Field(None, description="The most compressed bytes that a fetch brings; 2 MiB if absent.")
+    max_partition_fetch_bytes: Amount = Field(
+        None, description="The most compressed bytes that a fetch brings from one partition."
+    )
+    enable_incremental_fetch_sessions: bool | None = Field(
+        None, description="Turn this off for brokers that lack fetch sessions."
+    )
     linger_ms: Amount = Field(None, description="How long a write waits for others. A commit ends the wait.")
     max_request_size: Amount = Field(None, description="The most bytes of batches in one request; 16 MiB if absent.")
-    max_block_ms: TimeOut = Field(None, description="For a producer's start, and its look-up of a topic.")
-    delivery_timeout_ms: TimeOut = Field(None, description="For one write, with its retries.")
+    max_block_ms: TimeOut = Field(
+        None, description="The time-out of a producer's start, and of its look-up of a topic."
+    )
+    delivery_timeout_ms: TimeOut = Field(None, description="The time-out of one write, with its retries.")
 
     @model_validator(mode="before")
     @classmethod

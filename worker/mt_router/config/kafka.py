@@ -19,10 +19,12 @@ def _upper(value: Any) -> Any:
 class Tls(Section):
     """The `[kafka.tls]` table."""
 
-    enabled: bool | None = Field(None, description="On if any file below is set. Alone, trusts the system's CAs.")
+    enabled: bool | None = Field(
+        None, description="Use TLS with the system's CAs. Setting any file below also turns TLS on."
+    )
     ca_file: RelativePath | None = Field(None, description="The CA that signed the brokers' certificates, as PEM.")
     cert_file: RelativePath | None = Field(None, description="The client certificate for mutual TLS, as PEM.")
-    key_file: RelativePath | None = Field(None, description="Its private key, as PEM.")
+    key_file: RelativePath | None = Field(None, description="The client certificate's private key, as PEM.")
     key_password: SecretStr | None = Field(None, description="The key's password.")
     key_password_file: RelativePath | None = Field(None, description="A file that holds the key's password.")
 
@@ -47,10 +49,12 @@ class Sasl(Section):
     mechanism: Annotated[Mechanism, BeforeValidator(_upper)] = Field(
         description="`PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512` or `OAUTHBEARER`."
     )
-    username: str | None = Field(None, description="For PLAIN and SCRAM.")
-    password: SecretStr | None = Field(None, description="For PLAIN and SCRAM. Set it from the environment.")
+    username: str | None = Field(None, description="The user's name, for PLAIN and SCRAM.")
+    password: SecretStr | None = Field(
+        None, description="The password, for PLAIN and SCRAM. Set it from the environment."
+    )
     password_file: RelativePath | None = Field(None, description="A file that holds the password.")
-    token: SecretStr | None = Field(None, description="For OAUTHBEARER. Set it from the environment.")
+    token: SecretStr | None = Field(None, description="The token, for OAUTHBEARER. Set it from the environment.")
     token_file: RelativePath | None = Field(None, description="A file that holds the token; read at each login.")
     allow_plaintext: bool = Field(False, description="Let PLAIN and OAUTHBEARER send their secret without TLS.")
 
@@ -68,7 +72,9 @@ class Kafka(Section):
     """The `[kafka]` table."""
 
     bootstrap_servers: Annotated[str, BeforeValidator(_joined)] = Field(
-        "localhost:9092", pattern=r"^\s*[^\s,/]+(\s*,\s*[^\s,/]+)*\s*$", description="`host:port`, comma-separated."
+        "localhost:9092",
+        pattern=r"^\s*[^\s,/]+(\s*,\s*[^\s,/]+)*\s*$",
+        description="The brokers, as `host:port` with commas between them.",
     )
     input_topic: Topic = Field("mt.documents", description="Where documents arrive.")
     dead_letter_topic: Topic = Field("mt.dead-letters", description="Where rejected records go.")
@@ -80,13 +86,23 @@ class Kafka(Section):
         "exactly_once", description="`at_least_once` is for brokers without transactions."
     )
     batch_size: int = Field(750, ge=1, description="The most records in one transaction.")
-    batch_bytes: int = Field(4 << 20, ge=1, description="It also ends with the record that reaches this, uncompressed.")
+    batch_bytes: int = Field(
+        4 << 20, ge=1, description="A transaction also ends at the record that reaches this many uncompressed bytes."
+    )
     session_timeout_s: float = Field(10, gt=0, description="How long a dead worker keeps its partitions.")
-    transaction_timeout_s: float = Field(10, gt=0, description="How long its open transaction blocks readers.")
+    transaction_timeout_s: float = Field(
+        10, gt=0, description="How long a dead worker's open transaction blocks readers."
+    )
     max_poll_interval_s: float = Field(120, gt=0, description="The longest a batch may take before it is redone.")
-    partitions: int = Field(6, ge=1, description="For topics that `topics` creates.")
-    replication_factor: int | None = Field(None, ge=1, description="Likewise. By default 3, or every broker if fewer.")
-    max_input_bytes: int = Field(2 << 20, ge=1024, description="Likewise: the input topic's `max.message.bytes`.")
+    partitions: int = Field(6, ge=1, description="The partitions of each topic that `topics` creates.")
+    replication_factor: int | None = Field(
+        None,
+        ge=1,
+        description="The replicas of each topic that `topics` creates; by default 3, or every broker if fewer.",
+    )
+    max_input_bytes: int = Field(
+        2 << 20, ge=1024, description="The `max.message.bytes` that `topics` gives the input topic."
+    )
     tls: Tls = Tls()
     sasl: Sasl | None = None
     options: ClientOptions = ClientOptions()

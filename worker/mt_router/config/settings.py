@@ -17,18 +17,24 @@ class Domain(Section):
     """A `[domains.NAME]` table."""
 
     corpora: dict[Language, Annotated[list[str], Field(min_length=1), OneOrMore]] = Field(
-        min_length=1, description="Language -> files, folders or globs."
+        min_length=1, description="For each language, the domain's files, folders or globs."
     )
 
 
 class Engine(Section):
     """An `[engines.NAME]` table."""
 
-    topic: Topic = Field(description="Where its decisions go.")
-    domains: Annotated[list[DomainName], OneOrMore] = Field([], description="The domains it is trained for.")
-    fallback: bool = Field(False, description="Takes what no specialist should.")
-    source_langs: Languages | None = Field(None, description="BCP 47 ranges; absent means any.")
-    target_langs: Languages | None = Field(None, description="Likewise.")
+    topic: Topic = Field(description="The topic that the engine's decisions go to.")
+    domains: Annotated[list[DomainName], OneOrMore] = Field(
+        [], description="The domains that the engine is trained for."
+    )
+    fallback: bool = Field(False, description="Whether the engine takes what no specialist should.")
+    source_langs: Languages | None = Field(
+        None, description="The languages that it reads, as BCP 47 ranges; any if absent."
+    )
+    target_langs: Languages | None = Field(
+        None, description="The languages that it writes, as BCP 47 ranges; any if absent."
+    )
     tenants: Annotated[list[str], OneOrMore] | None = Field(
         None, description="Only these tenants' documents may reach it; absent means any."
     )
@@ -36,8 +42,10 @@ class Engine(Section):
     when_stalled: Literal["wait", "divert"] = Field(
         "wait", description="`wait`, or `divert`, which needs `consumer_group` and also applies if its topic fails."
     )
-    stall_backlog: int = Field(10_000, ge=1, description="It is stalled from this backlog on.")
-    resume_backlog: int | None = Field(None, ge=0, description="And until this one. By default a tenth of that.")
+    stall_backlog: int = Field(10_000, ge=1, description="The backlog from which the engine counts as stalled.")
+    resume_backlog: int | None = Field(
+        None, ge=0, description="The backlog at which a stall ends; by default a tenth of `stall_backlog`."
+    )
     drained: bool = Field(False, description="Divert its documents now, whatever its backlog.")
 
     @model_validator(mode="after")
@@ -62,7 +70,7 @@ class Profiles(Section):
 class Routing(Section):
     """The `[routing]` table: how a document's engine is chosen."""
 
-    rule: Rule = Field("calibrated", description="`calibrated`, `likelihood`, `js` or `weight`.")
+    rule: Rule = Field("calibrated", description="What picks the domain: `calibrated`, `likelihood`, `js` or `weight`.")
     min_confidence: float = Field(0.6, ge=0, le=1, description="An engine less probable than this is `ambiguous`.")
     min_words: int = Field(3, ge=1, description="Text with fewer words is `too_short`.")
     unknown_rate: float = Field(
@@ -74,14 +82,14 @@ class Routing(Section):
 class Limits(Section):
     """The `[limits]` table: the largest document that is accepted."""
 
-    max_bytes: int = Field(8 << 20, ge=1, description="The size of a document, as JSON.")
-    max_sentences: int = Field(500_000, ge=1, description="Its sentences or segments.")
+    max_bytes: int = Field(8 << 20, ge=1, description="The most bytes in a document's JSON.")
+    max_sentences: int = Field(500_000, ge=1, description="The most sentences or segments in a document.")
     max_tokens: int | None = Field(
         None,
         ge=1,
-        description="Its words, numbers and marks. By default 4,194,304, or half `max_bytes` if that is more.",
+        description="The most tokens in a document; by default 4,194,304, or half `max_bytes` if more.",
     )
-    max_nesting: int = Field(64, ge=1, le=250, description="The depth of its JSON.")
+    max_nesting: int = Field(64, ge=1, le=250, description="The greatest depth of a document's JSON.")
 
     @property
     def token_limit(self) -> int:
@@ -92,8 +100,10 @@ class Limits(Section):
 class Http(Section):
     """The `[http]` table: where a worker serves its metrics and health."""
 
-    host: str = Field("127.0.0.1", description="The image and the chart set `0.0.0.0`.")
-    port: int = Field(9464, ge=0, le=65535, description="For /metrics, /healthz and /readyz; 0 picks a free one.")
+    host: str = Field("127.0.0.1", description="The address to listen on. The image and the chart set `0.0.0.0`.")
+    port: int = Field(
+        9464, ge=0, le=65535, description="The port for /metrics, /healthz and /readyz; 0 picks a free one."
+    )
 
 
 class Watch(Section):
@@ -114,7 +124,9 @@ class Settings(Section):
     bundle: RelativePath = Field(Path("bundle"), validate_default=True, description="The bundle's folder.")
     domains: dict[DomainName, Domain] = Field({}, max_length=MOST_DOMAINS)
     engines: dict[Name, Engine] = Field({})
-    quality: dict[Name, dict[DomainName, float]] = Field({}, description="Engine -> domain -> BLEU or the like.")
+    quality: dict[Name, dict[DomainName, float]] = Field(
+        {}, description="For each engine and domain, BLEU or a like figure."
+    )
     profiles: Profiles = Profiles()
     routing: Routing = Routing()
     limits: Limits = Limits()

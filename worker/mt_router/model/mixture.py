@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, kernel, lengths_of, offsets_of, ragged_sum, step
+from mt_router.compiled.jit import Array, inline, kernel, lengths_of, offsets_of, ragged_sum
 from mt_router.compiled.simd import LANES, splat, store
 from mt_router.model.optimiser import Workspace, maximise
 
@@ -24,7 +24,7 @@ class Weights(NamedTuple):
     sentence_groups: Array  # sentence -> its group, counted within its document
 
 
-@step
+@inline
 def _heaviest(weights: Array) -> int:
     best = 0
     for component in range(1, len(weights)):
@@ -33,7 +33,7 @@ def _heaviest(weights: Array) -> int:
     return best
 
 
-@step
+@inline
 def _pad(space: Workspace, end: int) -> None:
     """Fill the vector before `end` with absent tokens, for present ones to overwrite."""
     store(space.present, end - LANES, splat(0.0))
@@ -41,7 +41,7 @@ def _pad(space: Workspace, end: int) -> None:
         store(space.columns, component * space.columns.shape[1] + end - LANES, splat(1.0))
 
 
-@step
+@inline
 def _transpose(probabilities: Array, first: int, tokens: int, space: Workspace, at: int) -> None:
     """Copy a sentence's rows into the columns at `at`."""
     for token in range(tokens):

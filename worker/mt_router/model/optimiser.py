@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, kernel, step
+from mt_router.compiled.jit import Array, inline, kernel
 from mt_router.compiled.simd import LANES, load, splat, store, total
 
 LIKELIHOOD_GAP = 5e-4  # nats a token: half of the 1e-3 that the manual promises, which leaves room for rounding
@@ -36,7 +36,7 @@ class Workspace(NamedTuple):
     gradient: Array
 
 
-@step
+@inline
 def _mix(space: Workspace, first: int, last: int, weights: Array) -> None:
     """Compute each token's probability under `weights`, and its inverse."""
     stride = space.columns.shape[1]
@@ -48,7 +48,7 @@ def _mix(space: Workspace, first: int, last: int, weights: Array) -> None:
         store(space.inverse, token, load(space.present, token) / mixed)
 
 
-@step
+@inline
 def _slope(space: Workspace, first: int, last: int, component: int) -> float:
     """Sum p_component / p_mixed over the tokens, which is the log-likelihood's slope in that weight."""
     column, slope = component * space.columns.shape[1], 0.0
@@ -61,7 +61,7 @@ def _slope(space: Workspace, first: int, last: int, component: int) -> float:
     return slope
 
 
-@step
+@inline
 def _exchange(space: Workspace, first: int, last: int, weights: Array, gainer: int, loser: int) -> bool:
     """Move weight from `loser` to `gainer` by one Newton step. Returns True if `mixed` must be computed afresh.
 
@@ -91,7 +91,7 @@ def _exchange(space: Workspace, first: int, last: int, weights: Array, gainer: i
     return bool(amount > _IMPRECISE_FROM * held)
 
 
-@step
+@inline
 def _start_with_em(space: Workspace, first: int, last: int, tokens: int, weights: Array) -> None:
     """Set `weights` to a first guess, by a few rounds of EM from equal weights: weight_i *= g_i."""
     weights[:] = 1 / len(weights)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, kernel, step
+from mt_router.compiled.jit import Array, inline, kernel
 
 # The probability that the next sentence draws its domain afresh, about once in twelve. It was set by hand on
 # held-out text; see benchmarks/constants.py.
 CHANGE = 0.08
 
 
-@step
+@inline
 def _carry(belief: Array, change: float, carried: Array) -> None:
     """Move a belief about one sentence to its neighbour: (1 - change) * belief + change / domains."""
     mass = 0.0

@@ -16,7 +16,7 @@ from mt_router.model.evidence import KNOWN, WORDS
 from mt_router.routing.assessment import Assessment, BestDomain
 from mt_router.routing.blends import find_blends
 from mt_router.routing.decoding import size_rejection
-from mt_router.routing.scoring import ScoredBatch, Scorer
+from mt_router.routing.scoring import ProfileScorer, ScoredBatch
 from mt_router.text import detection
 from mt_router.text.batch import TextBatch, analyse
 
@@ -65,7 +65,9 @@ class Assessor:
 
     def __init__(self, settings: Settings, bundle: Bundle) -> None:
         self._limits, self._bundle = settings.limits, bundle
-        self._scorers = {language: Scorer(profile, settings.routing) for language, profile in bundle.profiles.items()}
+        self._scorers = {
+            language: ProfileScorer(profile, settings.routing) for language, profile in bundle.profiles.items()
+        }
 
     def assess(self, documents: Sequence[Document | Rejection]) -> list[Assessment | Rejection]:
         """Assess the documents, in order. A rejection passes through, and a document past a limit becomes one."""
@@ -84,7 +86,7 @@ class Assessor:
         return list(map(results.__getitem__, range(len(documents))))
 
     def _assess_language(
-        self, scorer: Scorer, documents: dict[int, Document]
+        self, scorer: ProfileScorer, documents: dict[int, Document]
     ) -> Iterable[tuple[int, Assessment | Rejection]]:
         """Assess documents of one language as a batch. Each result keeps its document's key."""
         contents = [document.content for document in documents.values()]

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from mt_router.messages.document import Content
-from mt_router.routing.scoring import ScoredBatch, Scorer
+from mt_router.routing.scoring import ProfileScorer, ScoredBatch
 from mt_router.text.batch import analyse
 
 
@@ -16,7 +16,7 @@ def _sentences(batch: ScoredBatch, row: int, content: Content) -> list[str]:
     return content
 
 
-def find_blends(scorer: Scorer, batch: ScoredBatch, contents: Sequence[Content]) -> dict[int, list[float]]:
+def find_blends(scorer: ProfileScorer, batch: ScoredBatch, contents: Sequence[Content]) -> dict[int, list[float]]:
     """Find the novel documents whose sentences fit once they are grouped by domain.
 
     Returns the row of each, with each domain's share of its tokens.

@@ -36,14 +36,10 @@ class _BatchScores:
         self._js, self._weights = rounded.js / ONE, rounded.document_weights / ONE
         self._group_offsets, self._group_weights = rounded.group_offsets.tolist(), rounded.group_weights / ONE
         self._group_components = rounded.group_components.tolist()
-        self._sentence_offsets, self._sentence_weights = (
-            rounded.sentence_offsets.tolist(),
-            rounded.sentence_weights / ONE,
-        )
-        self._sentence_groups, self._sentence_domains = (
-            rounded.sentence_groups.tolist(),
-            rounded.sentence_domains.tolist(),
-        )
+        self._sentence_offsets = rounded.sentence_offsets.tolist()
+        self._sentence_weights = rounded.sentence_weights / ONE
+        self._sentence_groups = rounded.sentence_groups.tolist()
+        self._sentence_domains = rounded.sentence_domains.tolist()
         self._has_spans, self._points = rounded.has_spans.tolist(), rounded.point_offsets.tolist()
 
     def _hybrid(self, row: int) -> list[Group]:

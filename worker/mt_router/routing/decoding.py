@@ -80,7 +80,7 @@ def _content(fields: dict[str, Any], limits: Limits) -> Content:
 
 
 def _fewest_tokens(content: Content) -> int:
-    """Count the tokens that ligatures will add, without tokenising.
+    """Return a lower bound on the content's tokens, without tokenising it.
 
     U+FDFA unfolds to 18 characters, three of them spaces. To tokenise millions of it would take a gigabyte.
     """

@@ -11,7 +11,9 @@ from mt_router.routing.assessment import Assessment
 from mt_router.routing.eligibility import EligibleEngines
 from mt_router.routing.step import Shortlist, Step, Unavailable
 
-# Each line is a file in steps/ and its class. They run in this order.
+# Each line is a file in steps/ and its class, and they run in this order. A step that narrows goes after Pin, which
+# must overrule it. One that ranks goes after Domain, which makes the first ranking. Availability stays last, so that
+# it can divert from whichever engine the others chose.
 STEPS: Sequence[type[Step]] = [
     resolve_name(f"mt_router.routing.steps.{name}")
     for name in (
@@ -58,9 +60,9 @@ class Policy:
 
     def choose_whole(self, assessment: Assessment, unavailable: Unavailable) -> Choice | Rejection:
         """Run the steps on one document. No step can bring in an engine that is not eligible, or was narrowed away."""
-        shortlist, allowed, is_narrowed, trace = self._start, self._allowed, False, []
+        shortlist, allowed, is_final, trace = self._start, self._allowed, False, []
         for step, apply in self._calls:
-            if is_narrowed and not step.always_runs:
+            if is_final and not step.always_runs:
                 continue
             try:
                 proposed = apply(assessment, shortlist, unavailable)
@@ -71,8 +73,8 @@ class Policy:
             shortlist = proposed
             if not allowed.issuperset(shortlist.engines):
                 shortlist = replace(shortlist, engines=[name for name in shortlist.engines if name in allowed])
-            if shortlist.is_narrowed:
-                allowed, is_narrowed = frozenset(shortlist.engines), True
+            if shortlist.is_final:
+                allowed, is_final = frozenset(shortlist.engines), True
             trace.append((step, shortlist))
         if not shortlist.engines:
             message = f"no fallback engine serves {self.eligible.language_pair} for this tenant"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, kernel, step
+from mt_router.compiled.jit import Array, inline, kernel
 from mt_router.routing.scoring import ScoredBatch
 
 PLACES = 6  # about all that float32 scores hold
@@ -29,7 +29,7 @@ class RoundedScores(NamedTuple):
     point_offsets: Array  # sentence -> code points, counted from the start of the batch
 
 
-@step
+@inline
 def _millionths(share: float) -> int:
     return int(share * ONE + 0.5)
 

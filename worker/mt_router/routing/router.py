@@ -86,18 +86,18 @@ class Router:
 
     def route(self, document: Mapping[str, Any]) -> Decision:
         """Return the decision for one document, taken whole. Raises `Rejection`."""
-        choice = self.choose_whole(decode_fields(document, self.settings.limits))
+        choice = self.choose_one(decode_fields(document, self.settings.limits))
         return DecisionBuilder(self.bundle.hash).build(choice)
 
-    def choose_whole(self, document: Document | Rejection) -> Choice:
+    def choose_one(self, document: Document | Rejection) -> Choice:
         """Assess one document and choose its engine, without splitting it. Raises `Rejection`."""
         (choices,) = self.choose(self._assessor.assess([document]))
         if isinstance(choices, Rejection):
             raise choices
         return choices[0]
 
-    def choices(self, records: Iterable[bytes | None]) -> Iterator[list[Choice] | Rejection]:
-        """Yield, for each record of JSON, its choices or its rejection, with nothing encoded."""
+    def choose_records(self, records: Iterable[bytes | None]) -> Iterator[list[Choice] | Rejection]:
+        """Assess records of JSON and choose their engines, as `decide` does, but encode nothing."""
         for documents in _chunks(map(decode, records, repeat(self.settings.limits))):
             yield from self.choose(self.assess(documents))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from mt_router.compiled.jit import Array, kernel, offsets_of, step
+from mt_router.compiled.jit import Array, inline, kernel, offsets_of
 from mt_router.compiled.writing import as_array, write_bytes, write_digits, write_integer
 from mt_router.config.fields import BACKGROUND
 from mt_router.routing.rounding import ONE, PLACES, RoundedScores
@@ -39,12 +39,12 @@ def encode_names(domains: Sequence[str]) -> Names:
     return Names(as_array(b"".join(pieces)), offsets_of([len(piece) for piece in pieces]))
 
 
-@step
+@inline
 def _write_name(out: Array, at: int, names: Names, index: int) -> int:
     return write_bytes(out, at, names.text[names.offsets[index] : names.offsets[index + 1]])
 
 
-@step
+@inline
 def _write_share(out: Array, at: int, millionths: int) -> int:
     out[at], out[at + 1], out[at + 2] = _ZERO + (millionths >= ONE), _POINT, _ZERO
     return write_digits(out, at + 2, millionths, PLACES) if 0 < millionths < ONE else at + 3
@@ -60,13 +60,13 @@ def _write_weights(out: Array, at: int, weights: Array) -> int:
     return at + 1
 
 
-@step
+@inline
 def _close_item(out: Array, at: int, is_last: bool) -> int:
     out[at], out[at + 1] = _CLOSE, _COMMA
     return at + 2 - is_last
 
 
-@step
+@inline
 def _write_js(out: Array, at: int, names: Names, js: Array) -> int:
     """Write the `js` field, and the `components` field that follows it."""
     at = write_bytes(out, at, _JS)
@@ -78,7 +78,7 @@ def _write_js(out: Array, at: int, names: Names, js: Array) -> int:
     return _write_name(out, at, names, len(js) + 1)
 
 
-@step
+@inline
 def _write_hybrid(out: Array, at: int, names: Names, scores: RoundedScores, document: int) -> int:
     at, last = write_bytes(out, at, _HYBRID), scores.group_offsets[document + 1]
     for group in range(scores.group_offsets[document], last):
@@ -89,7 +89,7 @@ def _write_hybrid(out: Array, at: int, names: Names, scores: RoundedScores, docu
     return at + 1
 
 
-@step
+@inline
 def _write_sentences(out: Array, at: int, names: Names, scores: RoundedScores, document: int) -> int:
     """Write the `sentences` field, and the decision's closing brace."""
     at = write_bytes(out, at, _SENTENCES)

@@ -17,9 +17,11 @@ from mt_router.model.smoothing import smooth
 from mt_router.text import detection
 from mt_router.text.batch import TextBatch
 
-# Both shares were set by hand, below what nearly all held-out text has. benchmarks/constants.py tries others.
-FEWEST_KNOWN = 0.35  # of a document's words occur in some corpus, or it is novel whatever its other scores
-FEWEST_COMMON = 0.2  # of its words are among the language's commonest, or its language is checked
+# A document is novel, whatever its other scores, if a smaller share of its words occur in any corpus.
+MIN_KNOWN_SHARE = 0.35
+# Its language is checked if a smaller share of its words are among the commonest. Both shares were set by hand, below
+# what nearly all held-out text has, and benchmarks/constants.py tries others.
+MIN_COMMON_SHARE = 0.2
 _TIE_BREAK = 1e-9  # too small to outweigh any weight that a decision prints
 
 
@@ -49,7 +51,7 @@ class ScoredBatch:
         return (points - points[0]).tolist()  # type: ignore[no-any-return]
 
 
-class Scorer:
+class ProfileScorer:
     """Scores text of one language under the `[routing]` settings."""
 
     def __init__(self, profile: Profile, routing: Routing) -> None:
@@ -66,7 +68,7 @@ class Scorer:
         is_long_enough = counts[:, WORDS] >= self._routing.min_words
         is_judged = is_long_enough & (self._routing.rule == "calibrated")  # The papers' rules always name a domain.
         is_wrong_language = self._in_wrong_language(is_judged, counts, contents)
-        is_unfamiliar = (novelties > 1) | (counts[:, KNOWN] < FEWEST_KNOWN * counts[:, WORDS])
+        is_unfamiliar = (novelties > 1) | (counts[:, KNOWN] < MIN_KNOWN_SHARE * counts[:, WORDS])
         is_novel = is_judged & ~is_wrong_language & is_unfamiliar
         return ScoredBatch(
             self.profile,
@@ -109,7 +111,7 @@ class Scorer:
         """Mark the documents that are clearly not in the profile's language."""
         marked = np.zeros(len(contents), bool)
         # Identifying a language costs more than all the scores, so only suspects pay for it.
-        for row in np.flatnonzero(is_judged & (counts[:, COMMON] < FEWEST_COMMON * counts[:, WORDS])).tolist():
+        for row in np.flatnonzero(is_judged & (counts[:, COMMON] < MIN_COMMON_SHARE * counts[:, WORDS])).tolist():
             if sample := detection.sample(contents[row]):
                 marked[row] = detection.contradicts(sample, self.profile.language)
         return marked

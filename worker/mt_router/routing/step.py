@@ -14,8 +14,8 @@ from mt_router.routing.eligibility import EligibleEngines
 class Unavailable(NamedTuple):
     """The engines that are in trouble now. No document is diverted to any of them."""
 
-    diverted: frozenset[str] = frozenset()  # Their documents go elsewhere.
-    closed: frozenset[str] = frozenset()  # Their topics take nothing.
+    diverted: frozenset[str] = frozenset()  # Their owners want their documents sent to another engine.
+    closed: frozenset[str] = frozenset()  # Their topics take no writes, but their own documents still wait.
 
 
 @dataclass(slots=True)
@@ -26,7 +26,7 @@ class Shortlist:
     reason: Reason
     why: str = ""  # a template for `str.format`, filled in only when someone asks
     values: tuple[object, ...] = ()
-    is_narrowed: bool = False  # If so, no later step can add an engine, and only `always_runs` steps follow.
+    is_final: bool = False  # Narrows the choice: only `always_runs` steps follow, and they can add no engine.
     preferred: str | None = None  # the engine that the document was diverted from
 
     def explanation(self) -> str:
@@ -53,4 +53,4 @@ class Step(ABC):
 
     def fall_back(self, reason: Reason, why: str, *values: object) -> Shortlist:
         """Narrow the shortlist to the fallback engines."""
-        return Shortlist(self.eligible.fallbacks, reason, why, values, is_narrowed=True)
+        return Shortlist(self.eligible.fallbacks, reason, why, values, is_final=True)

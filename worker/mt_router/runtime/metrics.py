@@ -67,15 +67,19 @@ class Metrics:
         self.js = histogram("js", "JS against the best domain.", _SHARES, *_SCORED)
         self.confidence = histogram("confidence", "Probability of the best domain.", _SHARES, *_SCORED)
         self.expected_js = counter("expected_js", "Sum of the JS that held-out text of equal length had.", *_SCORED)
-        self.expected_confidence = counter("expected_confidence", "Likewise for confidence.", *_SCORED)
+        self.expected_confidence = counter(
+            "expected_confidence", "Sum of the confidence that held-out text of equal length had.", *_SCORED
+        )
         self.scoring = histogram("scoring_seconds", "Time to score one batch.", _SECONDS)
         self.latency = histogram("end_to_end_seconds", "From a record's timestamp to its commit.", _SECONDS)
         self.lag = gauge("consumer_lag", "Input offsets that the group has yet to commit.", "partition")
-        self.backlog = gauge("engine_backlog", "The same for an engine's group; absent if unknown.", "engine")
+        self.backlog = gauge(
+            "engine_backlog", "Offsets that an engine's group has yet to commit; absent if unknown.", "engine"
+        )
         self.engine_stalled = gauge("engine_stalled", "1 while an engine's backlog marks it as stalled.", "engine")
         self.drained = gauge("engine_drained", "1 while an engine is drained by hand.", "engine")
         self.unavailable = gauge("topic_unavailable", "1 while an output topic takes no writes.", "topic")
-        self.stalled = gauge("stalled", "1 while input that this worker answers for lags without progress.")
+        self.stalled = gauge("stalled", "1 while input lags without progress, and no other worker owns it.")
         self.bundle = gauge("bundle_info", "1 for the bundle in use.", "bundle")
         self.ready = gauge("ready", "1 while /readyz succeeds.")
         for cause in Cause:  # A counter that is born at 1 shows no increase.

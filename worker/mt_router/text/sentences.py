@@ -9,7 +9,7 @@ Every kernel here requires masked `text`, positions inside it, `table` from `cha
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, kernel, step
+from mt_router.compiled.jit import Array, inline, kernel
 from mt_router.compiled.table import HASH_SEED, extend_hash, find
 from mt_router.text import characters as ch
 from mt_router.text.abbreviations import ALWAYS, BEFORE_NUMBER, BEFORE_ORDINAL, MONTH, abbreviation_table
@@ -20,12 +20,12 @@ _OPENING_TAG, _PLACEHOLDER, _PARAGRAPH = map(ord, (ch.OPENING_TAG, ch.PLACEHOLDE
 _LONGEST_WORD = 48  # code points; far more than any abbreviation has, and it keeps time linear
 
 
-@step
+@inline
 def _kind(table: Array, point: int) -> int:
     return (table[point] >> ch.KIND_SHIFT) & ch.KIND_MASK  # type: ignore[no-any-return]
 
 
-@step
+@inline
 def _in_gap(table: Array, point: int) -> bool:
     return _kind(table, point) >= ch.SPACE and point != _PLACEHOLDER
 
@@ -101,7 +101,7 @@ def _ends_line_on_purpose(text: Array, table: Array, line_length: int, following
     return next_word > 0 and 2 * (line_length + next_word) < next_line
 
 
-@step
+@inline
 def _read_gap(text: Array, table: Array, start: int) -> tuple[int, int, int, int]:
     """Return a gap's end, where to cut it (before any opening tag), and its counts of spaces and line ends."""
     end, cut, spaces, line_ends = start, -1, 0, 0
@@ -133,7 +133,7 @@ def _terminal_breaks(text: Array, table: Array, roles: Array, mark: int, followi
     return point != _DOT or not _is_abbreviation(text, table, roles, mark, following)
 
 
-@step
+@inline
 def _closes(table: Array, point: int, mark: int, inside_quotes: bool) -> bool:
     """Tell whether `point` still belongs to the sentence that `mark` ends."""
     if not table[point] & ch.CLOSER:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, kernel, offsets_of, step
+from mt_router.compiled.jit import Array, inline, kernel, offsets_of
 from mt_router.compiled.table import HASH_SEED, extend_hash
 from mt_router.text import arabic
 from mt_router.text import characters as ch
@@ -34,7 +34,7 @@ class Tokens(NamedTuple):
         return [words[offsets[index] : offsets[index + 1]] for index in range(len(offsets) - 1)]
 
 
-@step
+@inline
 def _close_token(out: Tokens, count: int, end: int, state: int, kind: int) -> int:
     out.letter_offsets[count + 1] = end
     out.hashes[count] = state
@@ -81,7 +81,7 @@ def _close_arabic_word(out: Tokens, count: int, end: int) -> int:
     return _copy_token(out, count, end - pronoun, pronoun, True, False) if pronoun else count
 
 
-@step
+@inline
 def _tokenise_sentence(text: Array, table: Array, split_clitics: bool, out: Tokens, count: int) -> int:
     position, end = 0, out.letter_offsets[count]
     while position < len(text):

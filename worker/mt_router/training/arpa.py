@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, kernel, offsets_of, step
+from mt_router.compiled.jit import Array, inline, kernel, offsets_of
 from mt_router.compiled.writing import as_array, write_bytes, write_decimal
 from mt_router.training.kneser_ney import Model
 from mt_router.training.ngrams import NgramIndex
@@ -16,7 +16,7 @@ _LINES_AT_ONCE = 200_000  # bounds the buffer to some 10 MB
 _ROOM_FOR_NUMBERS = 32  # bytes for two logarithms of up to 12 characters, their tabs and the line end
 
 
-@step
+@inline
 def _write_logarithm(out: Array, at: int, value: float) -> int:
     out[at] = _MINUS
     units = max(0, round(-np.log10(value) * 10**_PLACES))

@@ -6,10 +6,13 @@ from mt_router.routing.step import Shortlist, Step, Unavailable
 
 
 class Novelty(Step):
-    """Falls back if the document is unlike held-out text of its best domain, or most of its words are unknown."""
+    """Falls back if the document is unlike held-out text of its best domain, or too few of its words are known."""
 
     def apply(self, assessment: Assessment, shortlist: Shortlist, unavailable: Unavailable) -> Shortlist | None:
         if not assessment.is_novel:
             return None
-        why = "it is unlike every domain: its novelty is {:.2f}, and {} of its {} words occur in a corpus"
-        return self.fall_back(Reason.UNKNOWN_DOMAIN, why, assessment.novelty, assessment.known_words, assessment.words)
+        if assessment.novelty > 1:
+            why = "it is unlike its best domain: its novelty is {:.2f}, which is above 1"
+            return self.fall_back(Reason.UNKNOWN_DOMAIN, why, assessment.novelty)
+        why = "only {} of its {} words occur in any corpus"
+        return self.fall_back(Reason.UNKNOWN_DOMAIN, why, assessment.known_words, assessment.words)

@@ -17,4 +17,4 @@ class Pin(Step):
         if pin not in self.eligible.names:
             message = f"pin_engine: {pin} does not serve {self.eligible.language_pair} for this tenant"
             raise Rejection(Cause.INVALID_PIN, message)
-        return Shortlist([pin], Reason.PINNED, "the document names this engine in pin_engine", is_narrowed=True)
+        return Shortlist([pin], Reason.PINNED, "the document names this engine in pin_engine", is_final=True)

@@ -36,5 +36,5 @@ class Quality(Step):
             why = "the quality table expects {:.1f} of {}, and {:.1f} of {}"
             return Shortlist(ranking, reason, why, (expected[best], best, expected[leader], leader))
         if shortlist.reason is not Reason.MATCHED:
-            return None  # What falls back is diverted only to another fallback.
+            return None  # It fell back, and a new ranking could get it diverted to a specialist.
         return Shortlist(ranking, Reason.MATCHED, "the quality table too expects the most of {}", (best,))
