@@ -10,7 +10,7 @@ from helpers.shared_data import ROOT, lines_of
 from helpers.texts import GOVERNMENT, MANUALS, NEWS, document
 from mt_router import Router, tokenise
 from mt_router.model.scorer import divergences, word_ids
-from mt_router.routing import scoring
+from mt_router.routing import blends, scoring
 from mt_router.routing.blends import find_blends
 from mt_router.routing.decoding import decode_fields
 from mt_router.text import detection
@@ -111,6 +111,12 @@ def test_each_rule_takes_the_domain_that_is_best_by_its_own_measure(router, rule
     assert all((batch.domains != other.argmax(axis=1)).any() for other in [*merits.values(), -batch.scores.js])
 
 
+def test_the_weight_rule_follows_the_probabilities_when_the_background_has_it_all(router):
+    batch = assess(with_settings(router, routing={"rule": "weight"}), [])[0].batch
+    assert not batch.scores.documents.domain_weights.any()
+    assert batch.domains[0] == batch.probabilities[0].argmax()
+
+
 def test_a_lone_sentence_has_its_documents_domain(router):
     decisions = with_settings(router, routing={"rule": "js"}).route_many(document([scrap]) for scrap in SCRAPS)
     assert all(decision["sentences"][0]["domain"] == decision["domain"] for decision in decisions)
@@ -126,6 +132,13 @@ def blends_of(router, segments):
 def test_a_blend_has_each_domains_share_of_the_tokens(router):
     tokens = np.array([2 * (len(tokenise(GOVERNMENT)) + 1), len(tokenise(MANUALS)) + 1, 0])
     assert blends_of(router, [GOVERNMENT, GOVERNMENT, MANUALS]) == {0: pytest.approx(tokens / tokens.sum())}
+
+
+def test_each_domains_sentences_are_judged_apart_from_the_others(router, monkeypatch):
+    judged = []
+    monkeypatch.setattr(blends, "analyse", lambda groups, rules: judged.extend(groups) or analyse(groups, rules))
+    blends_of(router, [NEWS, GOVERNMENT, MANUALS, NEWS])
+    assert judged == [[GOVERNMENT], [MANUALS], [NEWS, NEWS]]
 
 
 def test_text_of_one_domain_is_no_blend(router):

@@ -7,6 +7,7 @@ import pytest
 from helpers.routing import GENERAL, with_settings
 from helpers.texts import GOVERNMENT, NEWS, document
 from mt_router import Rejection, Router, RouterError
+from mt_router.messages.document import Document
 
 PRIVATE = {"private": {"domains": "manuals", "fallback": True, "tenants": ["acme"]}}
 DRAINED = {"shared": {"domains": "manuals", "drained": True}}
@@ -115,3 +116,12 @@ def test_a_router_that_is_dropped_frees_its_bundle_at_once(sample):
     bundle = weakref.ref(router.bundle)
     del router
     assert bundle() is None
+
+
+def test_a_rejection_names_languages_that_are_not_known(routed):
+    with pytest.raises(Rejection, match="serves an unknown language to any language"):
+        routed({"manuals": {"domains": "manuals"}}, document("Hi", source_lang=None))
+
+
+def test_tenants_without_an_engine_of_their_own_share_one_policy(router):
+    assert router.policy_for(Document(b"", "", tenant="one")) is router.policy_for(Document(b"", "", tenant="two"))

@@ -1,9 +1,13 @@
+import hashlib
+import json
+
 import pytest
 
 from helpers.routing import GENERAL, with_settings
 from helpers.texts import GOVERNMENT, MANUALS, NEWS, document
 from mt_router.engine import Joiner
-from mt_router.routing import scoring
+from mt_router.messages.document import Document
+from mt_router.routing import scoring, splitting
 from mt_router.text import detection
 
 
@@ -75,3 +79,22 @@ def test_parts_keep_the_language_that_was_detected_for_the_whole(parts):
 
 def test_a_document_stays_whole_if_its_parts_would_repeat_too_much(parts):
     assert [len(parts(document((MANUALS + NEWS) * 20, metadata="x" * size))) for size in (1000, 1 << 20)] == [40, 1]
+
+
+def test_a_run_without_a_specialist_joins_the_fallbacks_own_domain(router):
+    engines = {"manuals": {"domains": "manuals"}, "general": {"domains": "news", "fallback": True}}
+    found = with_settings(router, engines, routing={"split": True}).route_many([document(MANUALS + GOVERNMENT + NEWS)])
+    assert [one["text"] for one in found] == [MANUALS, GOVERNMENT + NEWS]
+
+
+def test_whole_is_a_hash_of_the_record(router):
+    record = json.dumps(document(MANUALS + NEWS)).encode()
+    (decisions,) = with_settings(router, routing={"split": True}).decide([record])
+    wholes = [json.loads(one.payload)["split_part"]["whole"] for one in decisions]
+    assert wholes == [hashlib.blake2b(record, digest_size=12).hexdigest()] * 2
+
+
+def test_no_text_is_lost_if_one_part_is_past_a_limit(router, monkeypatch):
+    cut, limited = splitting.cut, with_settings(router, routing={"split": True}, limits={"max_sentences": 9})
+    monkeypatch.setattr(splitting, "cut", lambda *given: [*cut(*given), Document(b"", ["a"] * 10, source_lang="en")])
+    assert [one["text"] for one in limited.route_many([document(MANUALS + NEWS)])] == [MANUALS + NEWS]
