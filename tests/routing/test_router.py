@@ -125,3 +125,9 @@ def test_a_rejection_names_languages_that_are_not_known(routed):
 
 def test_tenants_without_an_engine_of_their_own_share_one_policy(router):
     assert router.policy_for(Document(b"", "", tenant="one")) is router.policy_for(Document(b"", "", tenant="two"))
+
+
+def test_a_large_document_is_answered_before_the_next_is_read(router):
+    documents = iter([document(metadata="x" * 300_000), document()])
+    assert next(router.route_many(documents))["engine"] == "manuals"
+    assert list(documents) == [document()]
