@@ -123,15 +123,17 @@ def mixed_documents(test, seed=0, count=500):
         ]
 
 
+def sentences_right(router, test, language):
+    """The share of the sentences in mixed documents that get their own domain, in %."""
+    documents = list(mixed_documents(test))
+    decisions = decide(router, [[test[d][n] for d, n in one] for one in documents], language)
+    given = [sentence["domain"] for decision in decisions for sentence in decision["sentences"]]
+    return share(np.array(given) == [domain for one in documents for domain, _ in one])
+
+
 def mixed():
-    row = ["Sentences right, %"]
-    for language in SETS:
-        test = data(language)[2]
-        documents = list(mixed_documents(test))
-        decisions = decide(default_router(language), [[test[d][n] for d, n in one] for one in documents], language)
-        given = [sentence["domain"] for decision in decisions for sentence in decision["sentences"]]
-        row.append(f"{share(np.array(given) == [domain for one in documents for domain, _ in one]):.1f}")
-    table("Mixed documents", ["", *SETS], [row])
+    shares = (sentences_right(default_router(language), data(language)[2], language) for language in SETS)
+    table("Mixed documents", ["", *SETS], [["Sentences right, %", *(f"{right:.1f}" for right in shares)]])
 
 
 def small():

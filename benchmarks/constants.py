@@ -8,7 +8,7 @@ from harness import decide, router_for, run_sections, table
 
 import numpy as np
 
-from accuracy import fell_back, mixed_documents, routed, share
+from accuracy import fell_back, routed, sentences_right, share
 from helpers.shared_data import OPUS, corpus, held_out_split, runs_of
 from mt_router import Router
 from mt_router.model import novelty, smoothing
@@ -96,12 +96,10 @@ def language_check():
 
 def sentences():
     router, held = built("en")[0], held_out_split("en")[1]
-    documents, values, row = list(mixed_documents(held)), (0.02, smoothing.CHANGE, 0.3, 1.0), ["Sentences right, %"]
+    values, row = (0.02, smoothing.CHANGE, 0.3, 1.0), ["Sentences right, %"]
     for value in values:
         with mock.patch.object(smoothing, "CHANGE", value):
-            decisions = decide(router, [[held[d][n] for d, n in one] for one in documents], "en")
-        given = [sentence["domain"] for decision in decisions for sentence in decision["sentences"]]
-        row.append(f"{share(np.array(given) == [domain for one in documents for domain, _ in one]):.1f}")
+            row.append(f"{sentences_right(router, held, 'en'):.1f}")
     table("Mixed documents", ["`CHANGE`", *values], [row])
 
 

@@ -33,7 +33,7 @@ _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 def _document(file: Path, text: str | None, given: dict[str, str], limits: Limits) -> Document | Rejection:
     """Read a JSON document as it is, and any other content as the text of one."""
     from mt_router.corpora.opening import marked_encoding
-    from mt_router.routing.decoding import decode
+    from mt_router.routing.decoding import SHORTEST_JSON, decode
 
     if text is None:
         with open_input(file) as stream:
@@ -44,7 +44,7 @@ def _document(file: Path, text: str | None, given: dict[str, str], limits: Limit
                 f'"{name}":{json.dumps(value)},' for name, value in given.items() if f'"{name}"' not in text
             )
             return decode(text.replace("{", "{" + extra, 1).encode(errors="surrogateescape"), limits)
-    record = json.dumps({"id": "explain", "text": text, **given}, ensure_ascii=False, separators=(",", ":"))
+    record = SHORTEST_JSON.encode({"id": "explain", "text": text, **given})
     return decode(record.encode(errors="surrogateescape"), limits)  # Bytes that are not UTF-8 are refused as such.
 
 

@@ -7,6 +7,7 @@ from itertools import chain, count, repeat
 
 import numpy as np
 
+from mt_router.compiled.jit import lengths_of
 from mt_router.config.settings import Settings
 from mt_router.messages.decision import Reason
 from mt_router.messages.document import Document
@@ -109,5 +110,6 @@ class Assessor:
         token_offsets = text.tokens.sentence_offsets[text.document_offsets]
         if not size_rejection(self._limits, text.document_offsets[-1], token_offsets[-1]):  # not even all together
             return {}
-        rejections = map(size_rejection, repeat(self._limits), np.diff(text.document_offsets), np.diff(token_offsets))
+        sentences, tokens = lengths_of(text.document_offsets), lengths_of(token_offsets)
+        rejections = map(size_rejection, repeat(self._limits), sentences, tokens)
         return {index: rejection for index, rejection in zip(indexes, rejections, strict=True) if rejection}

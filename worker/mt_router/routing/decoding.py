@@ -152,13 +152,13 @@ def _as_dict(value: object) -> dict[Any, Any]:
 
 
 # orjson would refuse huge integers, and write NaN as null.
-_SHORTEST_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_as_dict)
+SHORTEST_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_as_dict)
 
 
 def decode_fields(fields: Mapping[str, Any], limits: Limits) -> Document | Rejection:
     """Read a dictionary as a document, exactly as if its shortest JSON had come in a record."""
     try:
-        text = _SHORTEST_JSON.encode(fields)
+        text = SHORTEST_JSON.encode(fields)
     except RecursionError:
         return _too_deep(limits)
     except (TypeError, ValueError):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from mt_router.compiled.jit import Array, inline, kernel, offsets_of
+from mt_router.compiled.jit import Array, inline, kernel, lengths_of, offsets_of
 from mt_router.compiled.writing import as_array, write_bytes, write_digits, write_integer
 from mt_router.config.fields import BACKGROUND
 from mt_router.routing.rounding import ONE, PLACES, RoundedScores
@@ -125,7 +125,7 @@ def _write_documents(out: Array, ends: Array, names: Names, scores: RoundedScore
 def write_scores(names: Names, scores: RoundedScores) -> list[memoryview]:
     """Return, for each document, the end of its decision: from `,"domain":` to the closing brace."""
     documents, components = scores.document_weights.shape
-    longest_name = int(np.diff(names.offsets[:-1]).max())
+    longest_name = int(lengths_of(names.offsets[:-1]).max())
     per_vector = _ROOM_FOR_KEYS + (PLACES + len("0.,")) * components + longest_name
     vectors = len(scores.sentence_weights) + len(scores.group_weights) + 2 * documents  # with `js` and `weights`
     out = np.empty(per_vector * vectors + 2 * len(names.text) * documents, np.uint8)
