@@ -34,6 +34,7 @@ def test_cluster_finds_the_domains_and_writes_each_ones_text(memory, tmp_path):
         line for line, label in zip(sides["de"], labels, strict=True) if label == 2
     ]
     assert "commission" in (tmp_path / "out/words.txt").read_text(encoding="utf-8")
+    assert (discover(sides, 4, Method.LIKELIHOOD).labels == labels).all()
 
 
 def test_the_same_seed_gives_the_same_clusters_and_they_build(tmp_path):

@@ -30,17 +30,18 @@ def bleu_options(bilingual):
 def evaluated(bilingual):
     """The report, and its page."""
     page = bilingual.with_name("report.html")
-    done = cli_here("evaluate", *bleu_options(bilingual), "--lines", "3", "--json", "--html", page)
+    done = cli_here("evaluate", *bleu_options(bilingual), "--json", "--html", page)
     return json.loads(done.stdout), page.read_text(encoding="utf-8")
 
 
 def test_lines_seen_in_training_are_left_out(evaluated):
     assert evaluated[0]["seen_lines"] == 6
-    assert {row["documents"] for row in evaluated[0]["results"]} == {30}
+    assert {row["documents"] for row in evaluated[0]["results"] if row["lines"] == 3} == {30}
 
 
 def test_rates_have_wilson_intervals(evaluated):
-    (row,) = (row for row in evaluated[0]["results"] if row["rule"] == "calibrated")
+    (row,) = (row for row in evaluated[0]["results"] if (row["rule"], row["lines"]) == ("calibrated", 3))
+    assert row["accuracy"]["value"] == 1
     assert row["accuracy"] == pytest.approx({"value": 1, "low": 30 / (30 + 1.96**2), "high": 1}, abs=1e-3)
     assert row["wrong_specialist"]["value"] == 0
 
@@ -57,7 +58,7 @@ def test_bleu_and_its_signature_are_sacrebleus(evaluated, bilingual):
 
 
 def test_the_page_holds_its_plots_and_needs_no_other_file(evaluated):
-    assert evaluated[1].count("data:image/svg+xml") == 3
+    assert evaluated[1].count("data:image/svg+xml") == 5
     assert "://" not in evaluated[1]
 
 

@@ -68,6 +68,35 @@ def test_the_first_step_to_narrow_gives_the_reason(facts, reason):
     assert chosen(policy, assessed(**facts))[1] == reason
 
 
+def outcome(engines, probabilities, diverted=(), **sections):
+    policy = policy_of(engines | GENERAL, **sections)
+    choice = policy.choose_whole(assessed(probabilities), Unavailable(frozenset(diverted)))
+    return choice.engine, choice.reason, choice.preferred
+
+
+def test_two_likely_domains_are_ambiguous_unless_one_engine_has_both():
+    assert outcome(SPECIALISTS, [0.5, 0.45, 0.05]) == ("general", "ambiguous", None)
+    assert outcome({"both": {"domains": ["a", "b"]}}, [0.5, 0.45, 0.05]) == ("both", "matched", None)
+
+
+def test_a_quality_table_routes_and_diverts_to_the_highest_expectation():
+    quality = {
+        "a": {"a": 22, "b": 10, "c": 10},
+        "b": {"a": 19, "b": 30, "c": 21},
+        "general": {"a": 20, "b": 20, "c": 20},
+    }
+    assert outcome(SPECIALISTS, [0.99, 0.01, 0], quality=quality) == ("a", "matched", None)
+    assert outcome(SPECIALISTS, [0.7, 0.3, 0], quality=quality) == ("b", "best_quality", None)
+    assert outcome(SPECIALISTS, [0.99, 0.01, 0], {"a"}, quality=quality) == ("general", "diverted", "a")
+
+
+def test_diversion_takes_the_next_eligible_engine_or_waits():
+    engines = {"first": {"domains": "a"}, "second": {"domains": "a"}, "wrong": {"domains": "b"}}
+    assert outcome(engines, [1, 0, 0], {"first"}) == ("second", "diverted", "first")
+    assert outcome(engines, [1, 0, 0], {"first", "second"}) == ("general", "diverted", "first")
+    assert outcome(engines, [1, 0, 0], {"first", "second", "general"}) == ("first", "matched", None)
+
+
 def test_the_first_fallback_in_the_file_leads():
     policy = policy_of({"one": {"fallback": True}, "two": {"fallback": True}})
     assert [chosen(policy, assessed(words=words))[0] for words in (1, 50)] == ["one", "one"]
