@@ -46,7 +46,11 @@ class _Write:
 
 
 class _Producer(KafkaProducer):  # type: ignore[misc]
-    """kafka-python's producer, with ways to append to its batches without `send()`."""
+    """kafka-python's producer, with ways to append to its batches without `send()`.
+
+    That refuses null header values and records with neither key nor value, all of which Kafka allows
+    and we must pass on. It also repeats its metadata checks for every record, and gives each a future.
+    """
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -142,9 +146,8 @@ class ProducerAdapter:
         addressed = [(self._partition_for(record), record) for record in records]
         try:
             self._begin()
-            for topic_partition in (
-                {topic_partition for topic_partition, _ in addressed} - self._joined if self._is_transactional else ()
-            ):
+            touched = {topic_partition for topic_partition, _ in addressed} if self._is_transactional else set()
+            for topic_partition in touched - self._joined:
                 self._producer.join_transaction(topic_partition)
                 self._joined.add(topic_partition)
             for topic_partition, record in addressed:
