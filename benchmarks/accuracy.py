@@ -9,11 +9,13 @@ from harness import decide, router_for, run_sections, scratch, table
 import numpy as np
 
 from helpers.shared_data import (
+    GENRES,
     OPUS,
     SETS,
     SHARED,
     corpus,
     corpus_path,
+    genre_split,
     held_out_split,
     lines_of,
     runs_of,
@@ -58,24 +60,34 @@ def fell_back(decisions):
     return share(decision["engine"] == "general" for decision in decisions)
 
 
+def right_domains(language, training, test, router):
+    """The number of documents, and each classifier's share of right domains, at 1 and 3 lines."""
+    predictors, counts, shares = (train_svm(training), train_fasttext(training)), [], []
+    for length in (1, 3):
+        labels, documents = zip(*((d, run) for d, lines in test.items() for run in runs_of(lines, length)), strict=True)
+        answers = [[one["domain"] for one in decide(router, documents, language)]]
+        answers += [predict([" ".join(run) for run in documents]) for predict in predictors]
+        counts.append(len(labels))
+        shares.append([share(np.array(given) == labels) for given in answers])
+    return counts, np.transpose(shares)
+
+
 def peers():
-    scores = {"mt-router": [], "Linear SVM": [], "fastText": []}
+    results = {}
     for language in SETS:
         training, _, test = data(language)
-        predictors = {"Linear SVM": train_svm(training), "fastText": train_fasttext(training)}
-        for length in (1, 3):
-            labels, documents = zip(
-                *((d, run) for d, lines in test.items() for run in runs_of(lines, length)), strict=True
-            )
-            answers = {name: predict([" ".join(run) for run in documents]) for name, predict in predictors.items()}
-            answers["mt-router"] = [one["domain"] for one in decide(default_router(language), documents, language)]
-            for name, given in answers.items():
-                scores[name].append(share(np.array(given) == labels))
+        results[f"corpora, {language}"] = right_domains(language, training, test, default_router(language))
+    for language in GENRES:
+        training, test = genre_split(language, DEV)
+        router = router_for({subject: {language: lines} for subject, lines in training.items()})
+        results[f"genres, {language}"] = right_domains(language, training, test, router)
     rows = [
-        [name, *(f"{a:.1f} / {b:.1f}" for a, b in np.reshape(row, (-1, 2))), f"{np.mean(row):.1f}"]
-        for name, row in scores.items()
+        [name, f"{counts[0]:,} / {counts[1]:,}", *(f"{a:.1f} / {b:.1f}" for a, b in shares)]
+        for name, (counts, shares) in results.items()
     ]
-    table("Right domain, % at 1 / 3 lines", ["", *SETS, "Mean"], rows)
+    means = np.mean([shares for _, shares in results.values()], axis=0)
+    rows.append(["Mean", "", *(f"{a:.1f} / {b:.1f}" for a, b in means)])
+    table("Right domain, % at 1 / 3 lines", ["", "Documents", "mt-router", "Linear SVM", "fastText"], rows)
 
 
 def confidence():

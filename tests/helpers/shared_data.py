@@ -9,6 +9,7 @@ SHARED = Path(os.environ.get("MT_ROUTER_TEST_DATA") or ROOT.parent / "shared").r
 OPUS = ("it", "koran", "law", "medical", "subtitles", "ted")
 FOUR = ("government", "manuals", "medical", "news")
 SETS = {"en": ("opus-de-en", OPUS), "de": ("opus-de-en", OPUS), "ar": ("ar-en", FOUR), "zh": ("zh-en", FOUR)}
+GENRES = ("en", "de", "ja", "th", "hi")
 
 
 def corpus_path(folder, domain, split, language):
@@ -52,6 +53,21 @@ def unseen_test_lines(language):
     folder, domains = SETS[language]
     seen = {line for domain in domains for line in corpus(folder, domain, "train", language)}
     return {d: [line for line in corpus(folder, d, "test", language) if line not in seen] for d in domains}
+
+
+def genre_split(language, held_out=False):
+    """Each subject's first three quarters of every file, and the new lines of the rest.
+
+    With `held_out`, the first three quarters are split again, and the rest is not read.
+    """
+    training, test = {}, {}
+    for path in sorted((SHARED / "genres" / language).glob(f"*.{language}")):
+        lines, subject = lines_of(path), path.name.partition(".")[0]
+        lines = lines[: len(lines) * 3 // 4] if held_out else lines
+        training.setdefault(subject, []).extend(lines[: len(lines) * 3 // 4])
+        test.setdefault(subject, []).extend(lines[len(lines) * 3 // 4 :])
+    seen = {line for lines in training.values() for line in lines}
+    return training, {subject: [line for line in lines if line not in seen] for subject, lines in test.items()}
 
 
 @cache

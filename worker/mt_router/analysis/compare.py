@@ -12,6 +12,7 @@ from mt_router.compiled.simd import padded
 from mt_router.errors import CorpusError
 from mt_router.model.divergence import jensen_shannon
 from mt_router.model.markers import END
+from mt_router.text.rules import rules_for
 from mt_router.text.stop_words import counted, stop_word_hashes
 from mt_router.training.corpus import encode
 
@@ -75,8 +76,9 @@ class Matrix(TypedDict):
 
 def streams_of(corpora: Sequence[tuple[str, Sequence[str]]], language: str, options: Options) -> Streams:
     """Tokenise corpora, each given as a name and its lines."""
-    corpus = encode(chain.from_iterable(lines for _, lines in corpora), options.split_clitics)
-    stop_words = stop_word_hashes(language, options.split_clitics) if options.drop_stop_words else np.empty(0, np.int64)
+    rules = rules_for(language, options.split_clitics)
+    corpus = encode(chain.from_iterable(lines for _, lines in corpora), rules)
+    stop_words = stop_word_hashes(language, rules) if options.drop_stop_words else np.empty(0, np.int64)
     keep = counted(corpus.vocabulary, options.drop_punctuation, stop_words)
     keep[: END + 1] = False
     cuts = corpus.sentences.offsets[offsets_of([len(lines) for _, lines in corpora])[1:-1]]

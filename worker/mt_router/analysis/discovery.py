@@ -9,10 +9,12 @@ import numpy as np
 
 from mt_router.compiled.jit import Array
 from mt_router.config.template import router_toml
-from mt_router.corpora.reading import format_of, read_aligned
+from mt_router.corpora.reading import is_one_language, read_aligned
 from mt_router.errors import ConfigError, CorpusError
+from mt_router.text.markup.masking import visible
+from mt_router.text.rules import rules_for
 from mt_router.training import clustering
-from mt_router.training.corpus import encode
+from mt_router.training.corpus import Corpus, encode
 from mt_router.training.guided_clustering import by_guide
 
 Bitext = dict[str, list[str]]  # language -> lines, the source first
@@ -40,7 +42,7 @@ def read_bitext(files: Sequence[Path], source_lang: str, target_lang: str | None
     bitext = {source_lang: read_aligned(files[0], source_lang)}
     if len(files) > 1 and (not target_lang or target_lang == source_lang):
         raise ConfigError(f"name the language of {files[1]} with --target-lang, other than the source's")
-    if target_lang and (len(files) > 1 or format_of(files[0]) != "text"):
+    if target_lang and (len(files) > 1 or not is_one_language(files[0], source_lang)):
         bitext[target_lang] = read_aligned(files[-1], target_lang)
         if len(bitext[target_lang]) != len(bitext[source_lang]):
             sizes = f"{files[0]} has {len(bitext[source_lang])} lines and {files[-1]} has {len(bitext[target_lang])}"
@@ -51,12 +53,16 @@ def read_bitext(files: Sequence[Path], source_lang: str, target_lang: str | None
     return bitext
 
 
+def _encoded(bitext: Bitext) -> list[Corpus]:
+    return [encode(visible(lines), rules_for(language)) for language, lines in bitext.items()]
+
+
 def discover(
     bitext: Bitext, clusters: int | None, method: Method, guide: Bitext | None = None, seed: int = 0
 ) -> Discovery:
     """Cluster the lines. Clusters are numbered from 0, largest first, and an empty one is dropped."""
-    sides = [encode(lines) for lines in bitext.values()]
-    guides = [encode(lines) for lines in (guide or {}).values()][: 1 if method is Method.TEST else None]
+    sides = _encoded(bitext)
+    guides = _encoded(guide or {})[: 1 if method is Method.TEST else None]
     if bool(guides) != (method in (Method.DEV, Method.TEST)):
         raise ConfigError("--method dev and --method test need --guide, and the other methods take none")
     for corpus in (sides[0], *guides[:1]):

@@ -96,7 +96,7 @@ class Evaluation:
         domains = require_profile(router.bundle, self.source).domains
         routed = []
         for labelled in self.sets:
-            lines = [line for line in labelled.lines if line.strip() and " ".join(line.split()) not in seen]
+            lines = labelled.unseen_lines(seen)
             documents = [lines[first : first + length] for first in range(0, len(lines) - length + 1, length)]
             routed += self._route(router, labelled, documents)
         known = [(one.label, one.best) for one in routed if one.label in domains and one.best]

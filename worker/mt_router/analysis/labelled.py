@@ -1,15 +1,16 @@
 """The user's labelled text, with references and engines' translations where there are some."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from mt_router.config.settings import Settings
 from mt_router.corpora.finding import files_under, find_files, named_language
 from mt_router.corpora.opening import plain_name
-from mt_router.corpora.reading import Tally, format_of, read_aligned, read_segments
+from mt_router.corpora.reading import Tally, format_of, is_one_language, read_aligned, read_segments
 from mt_router.errors import CorpusError
 from mt_router.messages import languages
+from mt_router.text.markup.masking import visible
 
 
 class Labelled(NamedTuple):
@@ -18,6 +19,14 @@ class Labelled(NamedTuple):
     domain: str
     path: Path
     lines: list[str]  # one per unit of the file, so some may be blank
+
+    def unseen_lines(self, seen: Collection[str]) -> list[str]:
+        """List the lines that are not blank, and whose visible text is not in `seen`."""
+        return [
+            line
+            for line, text in zip(self.lines, visible(self.lines), strict=True)
+            if line.strip() and text not in seen
+        ]
 
 
 def _files_in(folder: Path, language: str, split: str) -> list[tuple[str, Path]]:
@@ -59,7 +68,7 @@ def training_lines(settings: Settings, language: str) -> set[str]:
     return {
         text
         for domain in settings.domains.values()
-        for path in find_files(domain.corpora.get(language, []), settings.folder, language, Tally())
+        for path in find_files(domain.corpora_in(language), settings.folder, language, Tally())
         for _, text in read_segments(path, language, Tally(), settings.profiles.po_source_lang)
     }
 
@@ -86,7 +95,7 @@ def _aligned_with(labelled: Labelled, folder: Path, language: str, what: str) ->
 
 def references(labelled: Labelled, language: str) -> list[str]:
     """Read the reference translation: from the same file if it is bilingual, else from the one beside it."""
-    if format_of(labelled.path) != "text":
+    if not is_one_language(labelled.path, language):
         return read_aligned(labelled.path, language)
     return _aligned_with(labelled, labelled.path.parent, language, "the reference translation")
 

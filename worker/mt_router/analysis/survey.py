@@ -1,7 +1,6 @@
 """`init`: works out the domains and languages in a folder of memories."""
 
 import re
-from collections import Counter
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from mt_router.errors import CorpusError
 from mt_router.messages import languages
 from mt_router.model.manifest import MANIFEST
 from mt_router.text import detection
-from mt_router.text.markup import mask
+from mt_router.text.markup.masking import visible
 
 _UNITS_READ = 5000
 _NOT_TRAINING = re.compile(r"(readme|licen[cs]e|copying)(\..*)?|.*\.(test|dev)\..*", re.IGNORECASE)
@@ -33,24 +32,27 @@ def _domain_name(relative: Path) -> str:
     return f"{name}-text" if name == BACKGROUND else name
 
 
-def _languages_in(path: Path) -> list[str]:
+def _languages_in(path: Path) -> set[tuple[str, str]]:
+    """Find the language and script of each side of a file."""
     texts = [(tag, text) for unit in islice(read_units(path), _UNITS_READ) for tag, text in unit.texts if text.strip()]
-    found = Counter(languages.primary(tag) for tag, _ in texts if tag and tag != "und")
-    if unlabelled := [mask(text) for tag, text in texts if tag is None]:
-        sample = detection.sample(unlabelled[:: 1 + len(unlabelled) // 10])
-        if tag := named_language(path) or (sample and detection.detect(sample)):
-            found[languages.primary(tag)] += len(unlabelled)
-    return sorted(found)
+    tags = {tag for tag, _ in texts}
+    if unlabelled := [text for tag, text in texts if tag is None]:
+        tags.add(named_language(path) or detection.language_of_lines(visible(unlabelled)))
+    return {(languages.primary(tag), languages.script(tag)) for tag in tags if tag}
+
+
+def _tag(language: str, script: str, everything: set[tuple[str, str]]) -> str:
+    """Name a language alone, unless it comes in several scripts, which each get a profile."""
+    return f"{language}-{script}" if sum(other == language for other, _ in everything) > 1 else language
 
 
 def survey(folder: Path) -> Survey:
     """Sort a folder's files by domain and language."""
     if not folder.is_dir():
         raise CorpusError(f"{folder}: not a folder")
-    found = Survey({}, [])
+    found, languages_of = Survey({}, []), dict[Path, set[tuple[str, str]]]()
     bundles = [manifest.parent for manifest in folder.glob(f"*/{MANIFEST}") if any(manifest.parent.glob("*/*.arpa"))]
     for path in files_under(folder):
-        relative = path.relative_to(folder)
         if any(map(path.is_relative_to, bundles)):
             continue
         try:
@@ -61,7 +63,10 @@ def survey(folder: Path) -> Survey:
         except CorpusError as error:
             found.skipped.append(str(error))
             continue
-        for tag in tags:
+        languages_of[path.relative_to(folder)] = tags
+    everything = set[tuple[str, str]]().union(*languages_of.values())
+    for relative, tags in languages_of.items():
+        for tag in sorted(_tag(*pair, everything) for pair in tags):
             found.corpora.setdefault(_domain_name(relative), {}).setdefault(tag, []).append(relative.as_posix())
     if not found.corpora:
         raise CorpusError(f"{folder}: no corpus found" + "".join(f"; {reason}" for reason in found.skipped[:3]))

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from mt_router.cli import bundles, corpora, demo, evaluation, explaining, routing, streaming
+from mt_router.cli import bundles, corpora, demo, evaluation, explaining, reading, routing, streaming
 from mt_router.cli.common import note
 from mt_router.errors import RouterError
 
@@ -17,6 +17,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     demo.demo,
     bundles.init,
+    reading.read,
     bundles.build,
     routing.route,
     streaming.topics,

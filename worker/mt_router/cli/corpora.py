@@ -103,7 +103,7 @@ def compare(
     tag, short_names, texts = language(lang), [Path(corpus).name for corpus in corpora], []
     for corpus, name in zip(corpora, short_names if len(set(short_names)) == len(corpora) else corpora, strict=True):
         tally = Tally()
-        texts.append((name, read_texts(find_files([corpus], Path(), tag, tally), tag, tally)))
+        texts.append((name, list(read_texts(find_files([corpus], Path(), tag, tally), tag, tally))))
         note(f"{name}: {tally}")
     streams = streams_of(texts, tag, Options(drop_punctuation, drop_stop_words, split_clitics))
     found = compare_pair(streams, top or None, sort is Order.ALPHABET) if len(corpora) == 2 else None

@@ -31,12 +31,12 @@ def _sample() -> Material:
 
 
 def _own_corpora(folder: Path, tag: str) -> Material:
-    from mt_router.corpora.reading import Tally, read_texts
+    from mt_router.corpora.reading import read_aligned
 
     corpora = {path.name.partition(".")[0]: path.absolute() for path in sorted(folder.glob(f"*.train.{tag}"))}
     documents = []
     for path in sorted(folder.glob(f"*.test.{tag}")):
-        lines = read_texts([path], tag, Tally())
+        lines = list(filter(str.strip, read_aligned(path, tag)))
         for number, first in enumerate(range(0, min(len(lines), _LINES * _DOCUMENTS), _LINES), 1):
             name = f"{path.name.partition('.')[0]}-{number}"
             documents.append(

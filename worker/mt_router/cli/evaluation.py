@@ -66,7 +66,7 @@ def evaluate(
         "language": source,
         "rule": router.settings.routing.rule,
         "files": [one.path.name for one in sets],
-        "seen_lines": sum(" ".join(line.split()) in seen for one in sets for line in one.lines),
+        "seen_lines": sum(len(one.unseen_lines(())) - len(one.unseen_lines(seen)) for one in sets),
         "results": evaluation.accuracy(lengths, seen),
     }
     if not any(row["documents"] for row in report["results"]):
@@ -127,7 +127,8 @@ def check_engine(
 
     given = ((language(lang), source), (language(target_lang), translation))
     found = check_translation(
-        load_bundle(load_settings(config).bundle), *((tag, read_texts([path], tag, Tally())) for tag, path in given)
+        load_bundle(load_settings(config).bundle),
+        *((tag, list(read_texts([path], tag, Tally()))) for tag, path in given),
     )
     if as_json:
         return print_json(found)

@@ -20,21 +20,22 @@ from mt_router.cli.common import (
     say,
 )
 from mt_router.config.load import load_settings
-from mt_router.config.settings import Limits
 from mt_router.messages.document import Document
 from mt_router.messages.rejection import Rejection
 
 if TYPE_CHECKING:
     from mt_router.analysis.explain import Explanation
+    from mt_router.routing.router import Router
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 
 
-def _document(file: Path, text: str | None, given: dict[str, str], limits: Limits) -> Document | Rejection:
+def _document(file: Path, text: str | None, given: dict[str, str], router: "Router") -> Document | Rejection:
     """Read a JSON document as it is, and any other content as the text of one."""
     from mt_router.corpora.opening import marked_encoding
     from mt_router.routing.decoding import SHORTEST_JSON, decode
 
+    limits = router.settings.limits
     if text is None:
         with open_input(file) as stream:
             content = stream.read(limits.max_bytes + 1)
@@ -43,7 +44,9 @@ def _document(file: Path, text: str | None, given: dict[str, str], limits: Limit
             extra = "".join(
                 f'"{name}":{json.dumps(value)},' for name, value in given.items() if f'"{name}"' not in text
             )
-            return decode(text.replace("{", "{" + extra, 1).encode(errors="surrogateescape"), limits)
+            return decode(
+                text.replace("{", "{" + extra, 1).encode(errors="surrogateescape"), limits, router.field_names
+            )
     record = SHORTEST_JSON.encode({"id": "explain", "text": text, **given})
     return decode(record.encode(errors="surrogateescape"), limits)  # Bytes that are not UTF-8 are refused as such.
 
@@ -91,16 +94,18 @@ def explain(
     text: Annotated[str | None, typer.Option(help="The text itself, in place of a file.")] = None,
     lang: Annotated[str | None, typer.Option("--lang", "--source-lang", help="Detected by default.")] = None,
     target_lang: Annotated[str | None, typer.Option(help="Limits the engines.")] = None,
+    text_format: Annotated[str | None, typer.Option("--format", help="text, html or markdown.")] = None,
     as_json: Json = False,
 ) -> None:
     """Show the steps, scores, sentences and words behind one decision."""
     from mt_router.analysis.explain import explain as explain_document
     from mt_router.routing.router import Router
 
-    settings = load_settings(config)
-    given = {name: tag for name, tag in (("source_lang", lang), ("target_lang", target_lang)) if tag}
+    router = Router(load_settings(config))
+    options = {"source_lang": lang, "target_lang": target_lang, "format": text_format}
+    given = {name: value for name, value in options.items() if value}
     try:
-        found = explain_document(Router(settings), _document(file, text, given, settings.limits))
+        found = explain_document(router, _document(file, text, given, router))
     except Rejection as rejection:
         note(f"rejected: {rejection.cause}: {rejection.message}")
         raise typer.Exit(1) from None

@@ -7,10 +7,15 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from mt_router.config.fields import DomainName, Language, Name, OneOrMore, RelativePath, Section, Topic
 from mt_router.config.kafka import Kafka
+from mt_router.messages import languages
+from mt_router.messages.decision import RESERVED
+from mt_router.messages.document import DocumentFields
 
 Rule = Literal["calibrated", "likelihood", "js", "weight"]
 Languages = Annotated[list[Language], Field(min_length=1), OneOrMore]
 MOST_DOMAINS = 200
+OWN_FIELD = "own"
+FieldRole = Literal["source_lang", "target_lang", "tenant", "pin_engine", "format", "own"]
 
 
 class Domain(Section):
@@ -19,6 +24,10 @@ class Domain(Section):
     corpora: dict[Language, Annotated[list[str], Field(min_length=1), OneOrMore]] = Field(
         min_length=1, description="For each language, the domain's files, folders or globs."
     )
+
+    def corpora_in(self, language: str) -> list[str]:
+        """List the files, folders and globs of a language, under any of its tags."""
+        return [name for tag, names in self.corpora.items() if languages.same(tag, language) for name in names]
 
 
 class Engine(Section):
@@ -64,7 +73,7 @@ class Profiles(Section):
     drop_punctuation: bool = Field(False, description="Leave punctuation out of JS.")
     drop_stop_words: bool = Field(False, description="Leave stop words out of JS.")
     split_clitics: bool = Field(True, description="Split Arabic clitics from their words.")
-    po_source_lang: Language = Field("en", description="The language of `msgid` in PO files.")
+    po_source_lang: Language = Field("en", description="The language of `msgid` in PO files that do not state it.")
 
 
 class Routing(Section):
@@ -127,6 +136,10 @@ class Settings(Section):
     quality: dict[Name, dict[DomainName, float]] = Field(
         {}, description="For each engine and domain, BLEU or a like figure."
     )
+    fields: dict[str, FieldRole] = Field(
+        {},
+        description="For each name that senders use, the field that it stands for, or `own` for none.",
+    )
     profiles: Profiles = Profiles()
     routing: Routing = Routing()
     limits: Limits = Limits()
@@ -146,6 +159,11 @@ class Settings(Section):
         expiry_s = self.kafka.transaction_timeout_s + 10  # Brokers look for expired transactions every 10 s.
         return self.watch.no_progress_s or max(self.kafka.session_timeout_s, expiry_s) + 5
 
+    def corpus_languages(self) -> list[str]:
+        """List the languages that have corpora, each once, as it is first spelt."""
+        tags = list(dict.fromkeys(tag for domain in self.domains.values() for tag in domain.corpora))
+        return sorted({next(first for first in tags if languages.same(first, tag)) for tag in tags})
+
     def model_post_init(self, context: dict[str, Path] | None) -> None:
         """Remember the folder that the settings were read from."""
         self._folder = (context or {}).get("folder", Path())
@@ -159,6 +177,10 @@ class Settings(Section):
             raise ValueError("kafka.replay_topic: choose a topic that has no other use")
         if len({name.lower() for name in self.domains}) < len(self.domains):
             raise ValueError("domains: two names differ only in letter case; rename one")
+        if taken := self.fields.keys() & (RESERVED | DocumentFields.__annotations__.keys()):
+            raise ValueError(
+                f'fields.{min(taken)}: this name is ours; put the sender\'s first, as in to = "target_lang"'
+            )
         for name, engine in self.engines.items():
             if engine.topic in own_topics:
                 raise ValueError(f"engines.{name}.topic: choose another topic than the input and dead letters")

@@ -11,13 +11,14 @@ from mt_router.errors import CorpusError
 from mt_router.messages import languages
 
 _CLUTTER = re.compile(r"\..*|~\$.*|.*~|__macosx|thumbs\.db|desktop\.ini|router\.toml|.*\.docs", re.IGNORECASE)
-_LANGUAGE_ENDING = re.compile(r".+\.(?!md$)([a-z]{2}(?:[-_][a-z0-9]{2,4})*)(?:\.txt)?", re.IGNORECASE)
+_LANGUAGE_ENDING = re.compile(r".+\.(?!md$|txt$)([a-z]{2,3}(?:[-_][a-z0-9]{2,4})*)(?:\.txt)?", re.IGNORECASE)
 
 
 def named_language(path: Path) -> str | None:
     """Read the language from a plain-text file's name, as in `manuals.de` or `manuals.de.txt`."""
     match = _LANGUAGE_ENDING.fullmatch(plain_name(path).name)
-    return languages.canonical(match[1]) if match and format_of(path) == "text" else None
+    tag = languages.canonical(match[1]) if match and format_of(path) == "text" else None
+    return tag if tag and (len(tag.partition("-")[0]) == 2 or languages.is_common(tag)) else None
 
 
 def files_under(folder: Path) -> list[Path]:

@@ -1,41 +1,26 @@
 """Reads JSON Lines: objects keyed by language, or with text fields beside language fields."""
 
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from mt_router.corpora.columns import Column, text_columns
 from mt_router.corpora.opening import read_lines
-from mt_router.corpora.tables import column_language
-from mt_router.corpora.units import Unit, language_of
+from mt_router.corpora.units import Unit, is_unstated
 from mt_router.errors import CorpusError
 
-_LANGUAGE_FIELDS = {
-    "text": ("lang", "language", "source_lang"),
-    "segments": ("lang", "language", "source_lang"),
-    "source": ("source_lang",),
-    "target": ("target_lang",),
-}
+_RECORDS_JUDGED = 200
 
 
-def _texts(record: dict[str, Any], wanted: str | None) -> Iterator[tuple[str | None, str]]:
-    for key, value in record.items():
-        if key in _LANGUAGE_FIELDS:
-            stated = [record[name] for name in _LANGUAGE_FIELDS[key] if isinstance(record.get(name), str)]
-            if not stated and key in ("source", "target"):
-                continue  # Either might be the wanted language, or a note on where the text came from.
-            tag = language_of(stated[0]) if stated else None
-        elif (tag := column_language(key, wanted)) is None:
-            continue
-        yield from ((tag, text) for text in (value if isinstance(value, list) else [value]) if isinstance(text, str))
-
-
-def read_jsonl(path: Path, wanted: str | None) -> Iterator[Unit]:
-    """Yield a unit for each line."""
+def _records(path: Path) -> Iterator[dict[str, Any] | None]:
+    """Yield each line's object, or None for a blank line."""
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
-            yield Unit(())
+            yield None
             continue
         try:
             record = orjson.loads(line)
@@ -43,7 +28,34 @@ def read_jsonl(path: Path, wanted: str | None) -> Iterator[Unit]:
             raise CorpusError(f"{path}, line {number}: truncated or malformed JSON: {error.msg}") from None
         if not isinstance(record, dict):
             raise CorpusError(f'{path}, line {number}: expected an object, such as {{"en": "…", "de": "…"}}')
-        record = {key.lower(): value for key, value in record.items()}
-        nested = record.get("translation")
-        texts = list(_texts(nested if isinstance(nested, dict) else record, wanted))
-        yield Unit(texts, "" if texts else "no field names a language or is called text")
+        nested = (value for key, value in record.items() if key.lower() == "translation" and isinstance(value, dict))
+        yield next(nested, record)
+
+
+def _strings(value: object) -> list[str]:
+    return [text for text in (value if isinstance(value, list) else [value]) if isinstance(text, str)]
+
+
+def read_jsonl(path: Path, wanted: str | None) -> Iterator[Unit]:
+    """Yield a unit for each line."""
+    records = _records(path)
+    first = list(islice(records, _RECORDS_JUDGED))
+
+    @lru_cache(maxsize=256)
+    def columns_of(names: tuple[str, ...]) -> list[Column]:
+        samples = [[text for record in first if record for text in _strings(record.get(name))] for name in names]
+        columns = text_columns(names, samples, wanted)
+        is_plain = len(columns) == 1 and is_unstated(
+            columns[0].language
+        )  # Like a plain text, it is what the user says.
+        return [columns[0]._replace(language=None)] if is_plain else columns
+
+    for record in chain(first, records):
+        if record is None:
+            yield Unit(())
+            continue
+        values, columns = list(record.values()), columns_of(tuple(record))
+        row = [value if isinstance(value, str) else "" for value in values]
+        texts = [(column.language_in(row), text) for column in columns for text in _strings(values[column.position])]
+        source = next((column.language_in(row) for column in columns if column.is_source), None)
+        yield Unit(texts, "" if texts else "no field names a language or is called text", source)

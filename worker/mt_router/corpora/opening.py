@@ -13,6 +13,7 @@ from typing import IO, cast
 from mt_router.errors import CorpusError
 
 LONGEST_LINE = 8 << 20
+_START = 1 << 16  # bytes that show how a file ends its lines
 _MARKS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32"), (codecs.BOM_UTF8, "utf-8-sig"))
 _MARKS_16 = ((codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -42,11 +43,19 @@ def marked_encoding(start: bytes) -> str | None:
     return next((encoding for mark, encoding in (*_MARKS, *_MARKS_16) if start.startswith(mark)), None)
 
 
+def _newline(start: str) -> str | None:
+    """Tell `open` what ends a line. A carriage return alone does only where that is the rule, as on old Macs."""
+    return None if start.count("\r") - start.count("\r\n") > 2 * start.count("\n") else "\n"
+
+
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """Yield the lines, each ending in a line feed. A byte-order mark overrides `encoding`."""
     with open_bytes(path) as file:
-        encoding = marked_encoding(cast(io.BufferedReader, file).peek(4)) or encoding
-        text, number = io.TextIOWrapper(file, encoding, "surrogateescape"), 0
+        buffered = io.BufferedReader(cast(io.RawIOBase, file), _START)
+        start = buffered.peek(_START)
+        encoding = marked_encoding(start) or encoding
+        newline = _newline(start.decode(encoding, "ignore"))
+        text, number = io.TextIOWrapper(buffered, encoding, "surrogateescape", newline), 0
         try:
             while line := text.readline(LONGEST_LINE + 1):
                 number += 1
@@ -54,6 +63,8 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
                     raise CorpusError(f"{path}, line {number}: longer than the limit of {LONGEST_LINE} characters")
                 if (not line.isascii() and _UNDECODED.search(line)) or 3 * line.count("\0") > len(line) > 1:
                     raise UnicodeError
+                if "\r" in line:
+                    line = line.rstrip("\r\n").replace("\r", " ") + "\n"
                 yield line.removeprefix("\ufeff")  # Joined files have marks in the middle.
         except UnicodeError:
             name = encoding.removesuffix("-sig").upper()

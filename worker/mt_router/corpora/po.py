@@ -4,21 +4,24 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import polib
-
-from mt_router.corpora.opening import open_bytes, read_lines
-from mt_router.corpora.units import Unit, language_of
+from mt_router.corpora.labels import language_of
+from mt_router.corpora.opening import marked_encoding, open_bytes, read_lines
+from mt_router.corpora.po_syntax import Entry, PoSyntaxError, entries
+from mt_router.corpora.units import Unit, unstated
 from mt_router.errors import CorpusError
+from mt_router.messages import languages
+from mt_router.text import detection
+from mt_router.text.markup.masking import visible
 
-_CHARSET = re.compile(rb'"Content-Type:[^"]*charset=([\w.:-]+)', re.IGNORECASE)
-_STRING_LINE = re.compile(r'(msg[a-z_]+(?:\[\d\])?\s+)?"(?:[^"\\]|\\.)*+"')
-_OTHER_LINE_ENDS = re.compile("[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")  # polib would end a line at these.
+_CHARSET = re.compile(rb'(?:"|\\n)Content-Type:[^"]*?charset=([\w.:-]+)', re.IGNORECASE)
 _HEADER_BYTES = 1 << 16
 
 
-def _declared_encoding(path: Path) -> str:
+def _encoding(path: Path) -> str:
+    """Find the encoding of the file's escaped bytes, and of the rest unless it has a byte-order mark."""
     with open_bytes(path) as file:
-        found = _CHARSET.search(file.read(_HEADER_BYTES))
+        start = file.read(_HEADER_BYTES)
+    found = None if marked_encoding(start) else _CHARSET.search(start)
     encoding = found[1].decode() if found and found[1] != b"CHARSET" else "utf-8"
     try:
         b"msgid".decode(encoding, "ignore")
@@ -27,35 +30,35 @@ def _declared_encoding(path: Path) -> str:
     return encoding
 
 
-def _checked_text(path: Path) -> str:
-    """Read the file, and refuse one cut inside a string or before its last msgstr, which polib would accept."""
-    lines = [_OTHER_LINE_ENDS.sub(" ", line).strip() for line in read_lines(path, _declared_encoding(path))]
-    keyword = "msgstr"
-    for number, line in enumerate(lines, 1):
-        if line and not line.startswith("#"):
-            if not (match := _STRING_LINE.fullmatch(line)):
-                raise CorpusError(f"{path}, line {number}: truncated or malformed PO: expected a quoted string")
-            keyword = match[1] or keyword
-    if not keyword.startswith("msgstr"):
-        raise CorpusError(f"{path}, line {len(lines)}: truncated PO: the last entry has no msgstr")
-    return "\n".join(lines) + "\n"
+def _is_header(entry: Entry) -> bool:
+    return not entry.is_obsolete and not any(name != "domain" and any(pieces) for name, pieces in entry.fields[:-1])
 
 
-def read_po(path: Path, source_language: str) -> Iterator[Unit]:
-    """Yield a unit for each entry."""
-    text = _checked_text(path)
-    try:
-        catalogue = polib.pofile(text)
-    except (OSError, ValueError, IndexError) as error:
-        raise CorpusError(f"{path}: malformed PO: {error}") from None
-    headers = {name.lower(): value for name, value in catalogue.metadata.items()}
-    target_language = language_of(headers.get("language"))
-    for entry in catalogue:
-        if entry.obsolete:
+def _units(catalogue: list[Entry], encoding: str, usual_source: str) -> Iterator[Unit]:
+    lines = (
+        line for entry in filter(_is_header, catalogue) for line in entry.strings("msgstr", encoding)[0].split("\n")
+    )
+    headers = {name.strip().lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+    target = language_of(headers.get("language")) or language_of(headers.get("x-poedit-language")) or unstated("msgstr")
+    source = language_of(headers.get("x-source-language"))
+    messages = [entry for entry in catalogue if not _is_header(entry)]
+    if not source and languages.primary(target) == languages.primary(usual_source):  # So msgid may well be another.
+        msgids = [text for entry in messages for text in entry.strings("msgid", encoding)]
+        source = detection.other_language(visible(msgids), usual_source)
+    source = source or usual_source
+    for entry in messages:
+        if entry.is_obsolete:
             yield Unit((), "obsolete")
             continue
-        sources = [(source_language, text) for text in (entry.msgid, entry.msgid_plural) if text]
-        if entry.fuzzy:
-            yield Unit(sources, "fuzzy translation")
-        else:
-            yield Unit([*sources, *((target_language, text) for text in (entry.msgstr, *entry.msgstr_plural.values()))])
+        texts = [(source, text) for text in entry.strings("msgid", encoding)]
+        texts += [] if entry.is_fuzzy else [(target, text) for text in entry.strings("msgstr", encoding)]
+        yield Unit(texts, "fuzzy translation" if entry.is_fuzzy else "", source)
+
+
+def read_po(path: Path, usual_source: str) -> Iterator[Unit]:
+    """Yield a unit for each entry. `usual_source` is the language of `msgid`, unless the header states one."""
+    encoding = _encoding(path)
+    try:
+        yield from _units(list(entries(read_lines(path, encoding))), encoding, usual_source)
+    except PoSyntaxError as error:
+        raise CorpusError(f"{path}, {error}") from None

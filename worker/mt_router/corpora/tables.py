@@ -1,83 +1,111 @@
-"""Reads CSV and TSV files whose header names each column's language."""
+"""Reads CSV and TSV files whose header says which columns hold text, and in which language."""
 
 import csv
-import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
 from pathlib import Path
+from statistics import median_low
+from typing import NamedTuple
 
+from mt_router.corpora.columns import Column, text_columns
 from mt_router.corpora.opening import LONGEST_LINE, read_lines
 from mt_router.corpora.units import Unit
 from mt_router.errors import CorpusError
-from mt_router.messages import languages
 
-_SEPARATORS = "\t,;|"
+SEPARATORS = "\t,;|"
+LINES_JUDGED = 200
 _ROWS_ABOVE_HEADER = 20
-_NOT_LANGUAGES = frozenset({"id", "no", "nr", "key", "src", "tgt", "trg", "ref", "url", "tag", "doc", "row", "sep"})
-_LABEL = re.compile(r"(?:text|source|target|segment)[ _.-]+(.+)|.*\((.+)\)|(.+?)[ _.-]+(?:text|source|target)|(.+)")
 
 
-def column_language(label: str, wanted: str | None) -> str | None:
-    """Read the language from a label such as `EN-us`, `text_en` or `English (en)`."""
-    match = _LABEL.fullmatch(label.strip().lower()) if len(label) < 80 else None
-    tag = languages.canonical(match[match.lastindex or 0]) if match else None
-    if tag is None or (wanted and languages.primary(tag) == languages.primary(wanted)):
-        return tag
-    return None if languages.primary(tag) in _NOT_LANGUAGES else tag
+class Layout(NamedTuple):
+    """Where a table's rows start, how they are cut, and which of their cells are text."""
+
+    header_line: int  # 0 if there is no header
+    separator: str
+    labels: Sequence[str]
+    columns: list[Column]
 
 
-def _find_header(path: Path, wanted: str | None) -> tuple[int, str, list[str | None]]:
-    """Find the header's line, the separator and the columns' languages: the first reading that names the most."""
-    readings = [
-        (number, separator, [column_language(cell.strip(" \"'\n"), wanted) for cell in line.split(separator)])
-        for number, line in enumerate(islice(read_lines(path), _ROWS_ABOVE_HEADER), 1)
-        for separator in (",;\t|" if ".csv" in path.name.lower() else _SEPARATORS)
-    ]
-    for fits in (
-        lambda tags: wanted and languages.related(wanted, tags),
-        lambda tags: sum(len(languages.primary(tag)) == 2 for tag in tags) >= (2 if wanted else 1),
-    ):
-        if fitting := [reading for reading in readings if fits(list(filter(None, reading[2])))]:
-            return min(fitting, key=lambda reading: (reading[0], reading[2].count(None) - len(reading[2])))
-    raise CorpusError(f"{path}, line 1: no header names the columns' languages; add one, such as `en,de`")
+def _filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
 
 
-def _rows(path: Path, header: int, separator: str, quoted: bool) -> Iterator[tuple[int, list[str]]]:
-    lines = islice(read_lines(path), header, None)
+def cells_by_column(rows: Sequence[Sequence[str]], width: int) -> list[Sequence[str]]:
+    """Turn rows into `width` columns."""
+    return [column[1:] for column in islice(zip_longest([""] * width, *rows, fillvalue=""), width)]
+
+
+def _headers(lines: Sequence[str], separator: str, wanted: str | None) -> Iterator[tuple[bool, Layout]]:
+    """Yield each row that could be the header, and whether it is narrower than the rows below it."""
+    rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in lines]
+    for index, row in enumerate(rows[:_ROWS_ABOVE_HEADER]):
+        labels, below = [cell.strip(" \"'\n") for cell in row], [one for one in rows[index + 1 :] if _filled(one)]
+        if not text_columns(labels, [()] * len(labels), wanted):
+            continue
+        columns = text_columns(labels, cells_by_column(below, len(labels)), wanted)
+        # A title has fewer cells than a header. Below a full row, a cell such as `No` or `English` is only data.
+        follows_full_row = _filled(row) > 1 and any(_filled(above) >= _filled(row) for above in rows[:index])
+        if len({column.language for column in columns}) > follows_full_row:
+            is_narrow = len(labels) < median_low(map(_filled, below or [row]))
+            yield is_narrow, Layout(index + 1, separator, labels, columns)
+
+
+def find_layout(lines: Sequence[str], separators: str, wanted: str | None) -> Layout | None:
+    """Find the header among a table's first lines: the first row that names text, cut so that it names the most."""
+    csv.field_size_limit(LONGEST_LINE)
+    headers = [header for separator in separators for header in _headers(lines, separator, wanted)]
+    best = min(headers, key=lambda one: (one[0], one[1].header_line, -len(one[1].columns)), default=None)
+    return best and best[1]
+
+
+def _rows(path: Path, layout: Layout, quoted: bool) -> Iterator[tuple[int, list[str]]]:
+    lines, start = islice(read_lines(path), layout.header_line, None), layout.header_line + 1
+    if len(layout.separator) > 1:
+        yield from enumerate((line.removesuffix("\n").split(layout.separator) for line in lines), start)
+        return
     reader = csv.reader(
         lines,
-        delimiter=separator,
+        delimiter=layout.separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         strict=True,
         skipinitialspace=True,
     )
-    start = header + 1
     try:
         for row in reader:
             yield start, row
-            start = header + reader.line_num + 1
+            start = layout.header_line + reader.line_num + 1
     except csv.Error as error:
         raise CorpusError(f"{path}, line {start}: truncated or badly quoted row: {error}") from None
 
 
-def _tabs_are_quoted(path: Path, header: int) -> bool:
+def _tabs_are_quoted(path: Path, layout: Layout) -> bool:
     """Tell whether a TSV file quotes its cells. Spreadsheets do; MT tools do not, and their text has stray quotes."""
     try:
-        return not any("\n" in cell and "\t" in cell for _, row in _rows(path, header, "\t", True) for cell in row)
+        return not any("\n" in cell and "\t" in cell for _, row in _rows(path, layout, True) for cell in row)
     except CorpusError:
         return False
 
 
-def read_table(path: Path, wanted: str | None) -> Iterator[Unit]:
+def read_rows(path: Path, layout: Layout) -> Iterator[Unit]:
     """Yield a unit for each row below the header."""
-    csv.field_size_limit(LONGEST_LINE)
-    header, separator, columns = _find_header(path, wanted)
-    for number, row in _rows(path, header, separator, separator != "\t" or _tabs_are_quoted(path, header)):
-        if any(cell.strip() for cell in row[len(columns) :]):
-            cause = f"{len(row)} cells under a header of {len(columns)}"
+    labels, separator = [label.lower() for label in layout.labels], layout.separator
+    for number, row in _rows(path, layout, separator != "\t" or _tabs_are_quoted(path, layout)):
+        if _filled(row[len(labels) :]):
+            cause = f"{len(row)} cells under {'a header' if layout.header_line else 'rows'} of {len(labels)}"
             raise CorpusError(f"{path}, line {number}: {cause}; quote cells that hold {separator!r}")
-        cells = [(tag, cell) for tag, cell in zip(columns, row, strict=False) if tag]
-        if cells and all(column_language(cell, wanted) == tag for tag, cell in cells):
+        columns = [column for column in layout.columns if column.position < len(row)]
+        if not _filled(row):
+            yield Unit(())
+        elif columns and layout.header_line and all(row[at].strip().lower() == labels[at] for at, *_ in columns):
             yield Unit((), "repeated header")
         else:
-            yield Unit(cells if any(cell.strip() for cell in row) else ())
+            source = next((column.language_in(row) for column in columns if column.is_source), None)
+            yield Unit([(column.language_in(row), row[column.position]) for column in columns], source=source)
+
+
+def read_table(path: Path, wanted: str | None) -> Iterator[Unit]:
+    """Find a table's header, and read the rows below it."""
+    separators = ",;\t|" if ".csv" in path.name.lower() else SEPARATORS
+    if not (layout := find_layout(list(islice(read_lines(path), LINES_JUDGED)), separators, wanted)):
+        raise CorpusError(f"{path}, line 1: no header names the columns' languages; add one, such as `en,de`")
+    return read_rows(path, layout)

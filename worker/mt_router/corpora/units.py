@@ -5,23 +5,29 @@ from typing import NamedTuple
 
 from mt_router.messages import languages
 
+_UNSTATED = "und-x-"
+
 
 class Unit(NamedTuple):
     """One line, row or translation unit, in every language that the file has it."""
 
-    texts: Sequence[tuple[str | None, str]]  # (language, text); None where the file does not say
-    skipped: str = ""  # why the unit, or its target, is left out
+    texts: Sequence[tuple[str | None, str]]  # (language, text); None in a file of one language that the user names
+    skipped: str = ""  # why the unit, or one of its texts, is left out
+    source: str | None = None  # the language that it was translated from, if the file says
+    is_confirmed: bool = False  # A translator has signed its target off.
 
 
-def language_of(tag: str | None) -> str | None:
-    """Normalise a tag as files write it, `sr_RS.UTF-8@latin` included. Returns `und` if it is no tag."""
-    if not tag or not tag.strip():
-        return None
-    return languages.canonical(tag.partition("@")[0].partition(".")[0]) or "und"
+def unstated(side: str | int) -> str:
+    """Return the tag for one side or column of a file that does not state its language."""
+    return f"{_UNSTATED}{side}"
+
+
+def is_unstated(tag: str | None) -> bool:
+    """Tell whether a tag comes from `unstated`."""
+    return tag is not None and tag.startswith(_UNSTATED)
 
 
 def texts_in(unit: Unit, language: str) -> list[str]:
-    """Return the unit's texts in `language`, with plain spacing. Text of no stated language is the last resort."""
-    tags: list[str | None] = [*languages.related(language, (tag for tag, _ in unit.texts if tag))] or [None]
-    cleaned = (" ".join(text.split()) for tag, text in unit.texts if tag in tags)
-    return [text for text in cleaned if text]
+    """Return the unit's texts in `language` that are not blank."""
+    tags = [None, *languages.related(language, (tag for tag, _ in unit.texts if tag))]
+    return [text for tag, text in unit.texts if tag in tags and text.strip()]

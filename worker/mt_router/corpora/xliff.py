@@ -1,12 +1,16 @@
 """Reads XLIFF 1.x and 2.x."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from mt_router.corpora import xml
-from mt_router.corpora.units import Unit, language_of
+from mt_router.corpora.inline import segment_text
+from mt_router.corpora.labels import language_of
+from mt_router.corpora.units import Unit, unstated
 
 _LANGUAGE_ATTRIBUTES = {"source": ("source-language", "srcLang"), "target": ("target-language", "trgLang")}
+_CONFIRMED = frozenset({"translated", "reviewed", "signed-off", "final"})
+_Pair = tuple[xml.Element | None, xml.Element | None]
 
 
 def _inherited(element: xml.Element, *attributes: str) -> str | None:
@@ -14,26 +18,46 @@ def _inherited(element: xml.Element, *attributes: str) -> str | None:
     return next(filter(None, values), None)
 
 
-def _unit(element: xml.Element) -> Unit:
+def _child(element: xml.Element, name: str) -> xml.Element | None:
+    return next(iter(xml.children(element, name)), None)
+
+
+def _language(element: xml.Element, side: str) -> str:
+    own = next((child.get(xml.XML_LANG) for child in xml.children(element, side)), None)
+    return language_of(own) or language_of(_inherited(element, *_LANGUAGE_ATTRIBUTES[side])) or unstated(side)
+
+
+def _marked_segments(side: xml.Element | None) -> dict[str | None, xml.Element]:
+    return {} if side is None else {mark.get("mid"): mark for mark in side.iter("{*}mrk") if mark.get("mtype") == "seg"}
+
+
+def _pairs(element: xml.Element) -> list[_Pair]:
+    """Pair source and target: by the segments that XLIFF 1.2 marks in a paragraph, or else whole."""
+    target = _child(element, "target")
+    sources, targets = _marked_segments(_child(element, "seg-source")), _marked_segments(target)
+    if sources and targets.keys() <= sources.keys() and (targets or target is None or not segment_text(target)):
+        return [(source, targets.get(number)) for number, source in sources.items()]
+    return [(_child(element, "source"), target)]
+
+
+def _units(element: xml.Element, data: Mapping[str | None, str]) -> Iterator[Unit]:
     if _inherited(element, "translate") == "no":
-        return Unit((), 'marked translate="no"')
-    if xml.has_entity(element):
-        return Unit((), xml.HAS_ENTITY)
-    texts = [
-        (language_of(side.get(xml.XML_LANG) or _inherited(side, *attributes)), xml.visible_text(side))
-        for name, attributes in _LANGUAGE_ATTRIBUTES.items()
-        for side in xml.children(element, name)
-    ]
+        yield Unit((), 'marked translate="no"')
+        return
+    tags = [_language(element, side) for side in _LANGUAGE_ATTRIBUTES]
     states = {holder.get("state") for holder in (element, *xml.children(element, "target"))}
-    if len(texts) == 2 and texts[0][1] == texts[1][1] and states & {"new", "needs-translation", "initial"}:
-        return Unit(texts[:1], "not yet translated")
-    return Unit(texts)
+    is_confirmed = bool(states & _CONFIRMED) or element.get("approved") == "yes"
+    for pair in _pairs(element):
+        texts = [(tag, segment_text(side, data)) for tag, side in zip(tags, pair, strict=True) if side is not None]
+        yield xml.unless_entity(Unit(texts, source=tags[0], is_confirmed=is_confirmed))
 
 
 def read_xliff(path: Path) -> Iterator[Unit]:
-    """Yield a unit for each `trans-unit` or `segment` element."""
+    """Yield a unit for each segment."""
     for element in xml.stream(path, "xliff", ["trans-unit", "unit"]):
         if xml.name_of(element) == "trans-unit":
-            yield _unit(element)
+            yield from _units(element, {})
         else:
-            yield from map(_unit, xml.children(element, "segment"))
+            data = {code.get("id"): code.text or "" for code in element.iterfind("{*}originalData/{*}data")}
+            for segment in xml.children(element, "segment"):
+                yield from _units(segment, data)

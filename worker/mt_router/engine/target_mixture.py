@@ -11,8 +11,7 @@ from mt_router.config.fields import BACKGROUND
 from mt_router.errors import BundleError, RouterError
 from mt_router.messages import languages
 from mt_router.model.bundle import despite_swaps
-from mt_router.model.manifest import read_manifest, verify
-from mt_router.text.tokeniser import Tokeniser
+from mt_router.model.manifest import read_manifest, tokeniser_of, verify
 
 Weighting = Literal["document", "sentence", "hybrid", "background"]
 
@@ -37,7 +36,7 @@ class TargetMixture:
         config.show_progress, config.arpa_complain = False, kenlm.ARPALoadComplain.NONE
         self.components: list[str] = [*entry["domains"], BACKGROUND]
         self._models = [kenlm.Model(str(Path(bundle, found, f"{name}.arpa")), config) for name in self.components]
-        self._tokeniser = Tokeniser(entry["split_clitics"], manifest["tokeniser"])
+        self._tokeniser = tokeniser_of(manifest, found)
         if read_manifest(bundle) != manifest:  # KenLM opened the files after they were checked.
             raise BundleError(f"{bundle} changed while it was being loaded")
 

@@ -2,11 +2,20 @@
 
 import json
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
 Content = str | list[str]  # running text, or segments that are one sentence each
+
+
+class Format(StrEnum):
+    """The markup that a document's content is written in."""
+
+    TEXT = "text"
+    HTML = "html"
+    MARKDOWN = "markdown"
 
 
 class DocumentFields(TypedDict):
@@ -28,13 +37,13 @@ class Document:
     """A checked document, with the fields that routing reads."""
 
     raw: bytes  # The decision repeats these bytes, so no number is ever rounded.
-    content: Content  # with its markup masked, which keeps its length
-    is_html: bool = False
+    content: Content  # The router masks its markup before assessing it, which keeps its length.
+    format: Format = Format.TEXT
     source_lang: str | None = None
     target_lang: str | None = None
     tenant: str | None = None
     pin_engine: str | None = None
-    detected_lang: str | None = None  # `source_lang` again, if it was detected and not declared
+    detected_lang: str | None = None  # the language of `source_lang`, if that was detected and not declared
 
     def fields(self) -> DocumentFields:
         """Return all the fields, as they were sent."""

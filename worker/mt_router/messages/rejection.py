@@ -14,6 +14,7 @@ class Cause(StrEnum):
     INVALID_JSON = "invalid_json"
     INVALID_DOCUMENT = "invalid_document"
     RESERVED_FIELD = "reserved_field"
+    MISNAMED_FIELD = "misnamed_field"
     TOO_LARGE = "too_large"
     TOO_MANY_SENTENCES = "too_many_sentences"
     TOO_DEEP = "too_deep"

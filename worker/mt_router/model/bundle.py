@@ -14,11 +14,12 @@ import numpy as np
 from mt_router.compiled.jit import Array
 from mt_router.errors import BundleError
 from mt_router.messages import languages
-from mt_router.model.manifest import Manifest, ProfileEntry, damaged, read_manifest, verify
+from mt_router.model.manifest import Manifest, ProfileEntry, damaged, read_manifest, tokeniser_of, verify
 from mt_router.model.migration import StoredProfile, migrate
 from mt_router.model.profile import Calibration, Profile
 from mt_router.model.scorer import Arrays, Tables
-from mt_router.text.tokeniser import Tokeniser
+from mt_router.text.markup.masking import Mask
+from mt_router.text.tokeniser import MASKS
 
 _MOST_TRIES, _SWAP_S = 20, 0.02  # A swap is three renames at most, which take far less than this.
 _CACHE_LINE = 64
@@ -32,10 +33,10 @@ def _closest_profile(profiles: dict[str, Profile], tag: str | None) -> Profile |
 
 
 class Bundle:
-    """A loaded bundle: its content hash, and a profile for each language."""
+    """A loaded bundle: its content hash, its masks, and a profile for each language."""
 
-    def __init__(self, content_hash: str, profiles: dict[str, Profile]) -> None:
-        self.hash, self.profiles = content_hash, profiles
+    def __init__(self, content_hash: str, mask: Mask, profiles: dict[str, Profile]) -> None:
+        self.hash, self.mask, self.profiles = content_hash, mask, profiles
         # A cached method would make a cycle, and a replaced bundle would stay in memory until a full collection.
         self.profile_for = lru_cache(maxsize=1024)(partial(_closest_profile, profiles))
 
@@ -49,7 +50,7 @@ def save_profile(folder: Path, profile: Profile) -> ProfileEntry:
         domains=list(profile.domains),
         order=profile.tables.order,
         drop_punctuation=profile.tables.drop_punctuation,
-        split_clitics=profile.tokeniser.split_clitics,
+        text_rules=profile.tokeniser.rules._asdict(),
     )
 
 
@@ -95,11 +96,11 @@ def _read_bundle(folder: Path) -> Bundle:
         profiles[language] = Profile(
             language,
             tuple(entry["domains"]),
-            Tokeniser(entry["split_clitics"], manifest["tokeniser"]),
+            tokeniser_of(manifest, language),
             Tables(Arrays(**arrays), len(entry["domains"]), entry["order"], entry["drop_punctuation"]),
             Calibration.from_json(calibration),
         )
-    return Bundle(manifest["hash"], profiles)
+    return Bundle(manifest["hash"], MASKS[manifest["tokeniser"]], profiles)
 
 
 def _identity(folder: Path) -> tuple[int, int] | None:

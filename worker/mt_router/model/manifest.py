@@ -4,11 +4,12 @@ import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NotRequired, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from mt_router.errors import BundleError
 from mt_router.model import migration
 from mt_router.text import tokeniser
+from mt_router.text.rules import TextRules
 
 MANIFEST = "manifest.json"
 
@@ -26,7 +27,7 @@ class ProfileEntry(TypedDict):
     domains: list[str]
     order: int
     drop_punctuation: bool
-    split_clitics: bool
+    text_rules: dict[str, Any]  # the fields of its `TextRules`
     sizes: NotRequired[dict[str, CorpusSize]]
 
 
@@ -74,7 +75,7 @@ def read_manifest(folder: Path) -> Manifest:
         manifest = None
     if not isinstance(manifest, dict):
         raise damaged(folder / MANIFEST, "it is no JSON object")
-    for key, readable in (("format", migration.readable_formats()), ("tokeniser", list(tokeniser.RULES))):
+    for key, readable in (("format", migration.readable_formats()), ("tokeniser", list(tokeniser.MASKS))):
         if key in manifest and manifest[key] not in readable:
             raise BundleError(
                 f"{folder} has {key} {manifest[key]} and this release reads {', '.join(map(str, readable))}; "
@@ -83,6 +84,14 @@ def read_manifest(folder: Path) -> Manifest:
     if manifest.get("hash") != _content_hash(manifest):
         raise damaged(folder / MANIFEST)
     return cast(Manifest, manifest)
+
+
+def tokeniser_of(manifest: Manifest, language: str) -> tokeniser.Tokeniser:
+    """Return the masks and rules that one language of the bundle was built with."""
+    stored = migration.migrate(
+        migration.StoredProfile(dict(manifest["languages"][language]), {}, {}), manifest["format"]
+    )
+    return tokeniser.Tokeniser(TextRules(**stored.entry["text_rules"]), manifest["tokeniser"])
 
 
 def verify(folder: Path, manifest: Manifest, ending: str = "") -> None:

@@ -4,15 +4,17 @@ A migration works in memory, from the bundle alone. It needs no corpus and write
 hash, and workers of the earlier release can go on reading the same folder.
 
 To change what a bundle stores, or what its numbers mean, raise `FORMAT` and add the step from the format before.
-The bundles in tests/released must then route as they did.
+The bundles in tests/released must then route as they did. A step also runs on the manifest's entry alone, with no
+arrays, for engines that load only the ARPA files.
 """
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from mt_router.compiled.jit import Array
+from mt_router.text.rules import TextRules
 
-FORMAT = 1  # what `build` writes
+FORMAT = 2  # what `build` writes
 
 
 class StoredProfile(NamedTuple):
@@ -23,7 +25,26 @@ class StoredProfile(NamedTuple):
     calibration: dict[str, Any]
 
 
-STEPS: dict[int, Callable[[StoredProfile], StoredProfile]] = {}  # format -> the step to the next format
+_FORMAT_1_RULES = TextRules(
+    abbreviations="""mr mrs dr prof st mt vs cf viz approx incl excl dept gov sen rev lt sgt capt messrs
+        bzw ca vgl ggf evtl inkl zzgl bspw sog gem hr hrn bzgl mio mrd mme mlle sr sra srta dra ud uds
+        aprox ej dott ing avv dhr mevr bijv ул проф см""",
+    before_numbers="""fig figs no nos nr art arts para sec sect ch chap vol pp eq ref tab ver tel max min
+        est ext abb abs bd kap rn ziff anh abl env pág núm pag рис стр
+        jan feb mar apr jun jul aug sep sept oct okt nov dec dez""",
+    before_ordinals="am im vom zum zur beim ins der die das den dem des jeden jedem jeder ihrem seinem",
+    after_ordinals="""januar jänner februar märz april mai juni juli august september oktober november dezember
+        jahrhundert jahrhunderts""",
+)
+
+
+def _record_text_rules(stored: StoredProfile) -> StoredProfile:
+    """Write down the one set of rules that format 1 had for all languages."""
+    rules = _FORMAT_1_RULES._replace(split_clitics=stored.entry["split_clitics"])
+    return stored._replace(entry=stored.entry | {"text_rules": rules._asdict()})
+
+
+STEPS: dict[int, Callable[[StoredProfile], StoredProfile]] = {1: _record_text_rules}  # format -> the step to the next
 
 
 def readable_formats() -> list[int]:

@@ -104,8 +104,11 @@ def divergences(tables: Tables, tokens: Tokens, ids: Array, documents: Array, sh
     return jensen_shannon(np.maximum(ids, UNKNOWN), offsets, lengths_of(ends), shares)[:, : tables.domains]
 
 
-def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
-    """Score a batch of documents. `documents` gives each one's offset among the sentences."""
+def score(tables: Tables, tokens: Tokens, documents: Array, ignores_blanks: bool = False) -> Scores:
+    """Score a batch of documents. `documents` gives each one's offset among the sentences.
+
+    With `ignores_blanks`, a sentence that has no token counts only in the mixture weights.
+    """
     arrays, components = tables.arrays, tables.domains + 1
     ids = word_ids(tables, tokens)
     marked = with_markers(ids, tokens.sentence_offsets)
@@ -118,6 +121,9 @@ def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
     weights = mixture_weights(probabilities, components, marked.offsets, documents)
     likelihoods = log_likelihoods(probabilities, marked)[:, :components]
     sentences = Measures(lengths_of(marked.offsets) - 1, likelihoods, evidence, word_counts, weights.sentences)
+    if ignores_blanks and (is_blank := sentences.tokens == 1).any():
+        for sums in (sentences.tokens, likelihoods, evidence, word_counts):
+            sums[is_blank] = 0
     whole = Measures(
         tokens=ragged_sum(sentences.tokens, documents),
         log_likelihoods=ragged_sum(likelihoods, documents),

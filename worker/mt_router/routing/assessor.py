@@ -28,7 +28,7 @@ def _detect_language(document: Document) -> Document | Assessment:
         return Assessment(document, Reason.TOO_SHORT)
     if (language := detection.detect(sample)) is None:
         return Assessment(document, Reason.UNDETECTED_LANGUAGE)
-    return replace(document, source_lang=language, detected_lang=language)
+    return replace(document, source_lang=detection.with_script(language, sample), detected_lang=language)
 
 
 def _assessments(documents: Sequence[Document], batch: ScoredBatch) -> list[Assessment]:
@@ -91,11 +91,11 @@ class Assessor:
     ) -> Iterable[tuple[int, Assessment | Rejection]]:
         """Assess documents of one language as a batch. Each result keeps its document's key."""
         contents = [document.content for document in documents.values()]
-        text = analyse(contents, scorer.profile.tokeniser)
+        text = analyse(contents, scorer.profile.tokeniser.rules)
         if rejections := self._past_limits(text, list(documents)):
             documents = {index: document for index, document in documents.items() if index not in rejections}
             contents = [document.content for document in documents.values()]
-            text = analyse(contents, scorer.profile.tokeniser)
+            text = analyse(contents, scorer.profile.tokeniser.rules)
         batch = scorer.score(text, contents)
         assessments = _assessments(list(documents.values()), batch)
         for row, shares in find_blends(scorer, batch, contents).items():

@@ -33,6 +33,6 @@ def find_blends(scorer: ProfileScorer, batch: ScoredBatch, contents: Sequence[Co
                 owners.append(row)
     if not groups:
         return {}
-    fits = scorer.score(analyse(groups, batch.profile.tokeniser), groups).fits
+    fits = scorer.score(analyse(groups, batch.profile.tokeniser.rules), groups).fits
     misfits = set(np.array(owners)[~fits].tolist())
     return {row: own for row, own in shares.items() if row not in misfits}

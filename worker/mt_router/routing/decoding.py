@@ -10,13 +10,22 @@ import orjson
 from mt_router.config.settings import Limits
 from mt_router.messages import languages
 from mt_router.messages.decision import RESERVED
-from mt_router.messages.document import Content, Document
+from mt_router.messages.document import Content, Document, Format
 from mt_router.messages.rejection import Cause, Rejection
-from mt_router.text.batch import visible
+from mt_router.routing.field_names import FieldNames
 
 _JSON_SPACE = b" \t\r\n"
 _LARGE = 1 << 20  # bytes; a smaller record is cheap to tokenise, however it unfolds
 _CONTAINERS = frozenset({dict, list})
+_FORMATS = {
+    name: text_format
+    for text_format, names in {
+        Format.TEXT: "text text/plain",
+        Format.HTML: "html text/html application/xhtml+xml",
+        Format.MARKDOWN: "markdown text/markdown text/x-markdown",
+    }.items()
+    for name in names.split()
+}
 
 
 def _invalid(message: str) -> Rejection:
@@ -98,19 +107,24 @@ def _string(fields: dict[str, Any], name: str) -> str | None:
 def _language(fields: dict[str, Any], name: str) -> str | None:
     if type(written := fields.get(name)) is str and (tag := languages.canonical(written)):
         return None if tag == "und" else tag
-    if _string(fields, name):
+    if (written := _string(fields, name)) and (name, written.strip().lower()) != ("source_lang", "auto"):
         raise _invalid(f"{name} must be a BCP 47 tag, such as en or pt-BR")
     return None
 
 
-def _is_html(fields: dict[str, Any]) -> bool:
-    text_format = (_string(fields, "format") or "text").lower()
-    if text_format not in ("text", "html"):
-        raise _invalid("format must be text or html")
-    return text_format == "html"
+def _format(fields: dict[str, Any]) -> Format:
+    """Read the format's name, or its media type with any parameters."""
+    if text_format := _FORMATS.get((_string(fields, "format") or "text").partition(";")[0].strip().lower()):
+        return text_format
+    raise _invalid("format must be text, html or markdown")
 
 
-def _document(raw: bytes | None, limits: Limits) -> Document:
+def fields_as_written(raw: bytes) -> dict[str, Any]:
+    """Parse a checked document so that orjson writes its numbers back as they were."""
+    return json.loads(raw, parse_int=orjson.Fragment, parse_float=orjson.Fragment)  # type: ignore[no-any-return]
+
+
+def _document(raw: bytes | None, limits: Limits, names: FieldNames | None) -> Document:
     if raw is None:
         raise Rejection(Cause.INVALID_JSON, "the record has no value")
     if len(raw) > limits.max_bytes:
@@ -118,18 +132,21 @@ def _document(raw: bytes | None, limits: Limits) -> Document:
     raw = raw.removeprefix(BOM_UTF8).strip(_JSON_SPACE)
     fields = _parse(raw, limits)
     if not RESERVED.isdisjoint(fields):
-        names = ", ".join(sorted(RESERVED.intersection(fields)))
-        raise Rejection(Cause.RESERVED_FIELD, f"{names}: reserved for the decision; rename it or move it into metadata")
+        taken = ", ".join(sorted(RESERVED.intersection(fields)))
+        raise Rejection(Cause.RESERVED_FIELD, f"{taken}: reserved for the decision; rename it or move it into metadata")
     if type(fields.get("id")) not in (str, int, float):
         raise _invalid("id is required, as a string or a number")
-    is_html = "format" in fields and _is_html(fields)
-    content = visible(_content(fields, limits), is_html)
+    if names and (missing := names.missing(fields)):
+        fields |= missing
+        raw = orjson.dumps(fields_as_written(raw) | missing)  # Engines read our names from the decision.
+    text_format = _format(fields) if "format" in fields else Format.TEXT
+    content = _content(fields, limits)
     if len(raw) > _LARGE and (rejection := size_rejection(limits, 0, _fewest_tokens(content))):
         raise rejection
     return Document(
         raw,
         content,
-        is_html,
+        text_format,
         _language(fields, "source_lang"),
         _language(fields, "target_lang"),
         _string(fields, "tenant") if "tenant" in fields else None,
@@ -137,10 +154,10 @@ def _document(raw: bytes | None, limits: Limits) -> Document:
     )
 
 
-def decode(record: bytes | None, limits: Limits) -> Document | Rejection:
+def decode(record: bytes | None, limits: Limits, names: FieldNames | None = None) -> Document | Rejection:
     """Read a record of JSON as a document."""
     try:
-        return _document(record, limits)
+        return _document(record, limits, names)
     except Rejection as rejection:
         return rejection.detached()
 
@@ -155,7 +172,7 @@ def _as_dict(value: object) -> dict[Any, Any]:
 SHORTEST_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_as_dict)
 
 
-def decode_fields(fields: Mapping[str, Any], limits: Limits) -> Document | Rejection:
+def decode_fields(fields: Mapping[str, Any], limits: Limits, names: FieldNames | None = None) -> Document | Rejection:
     """Read a dictionary as a document, exactly as if its shortest JSON had come in a record."""
     try:
         text = SHORTEST_JSON.encode(fields)
@@ -163,4 +180,4 @@ def decode_fields(fields: Mapping[str, Any], limits: Limits) -> Document | Rejec
         return _too_deep(limits)
     except (TypeError, ValueError):
         return _invalid("a document is a dict of strings, numbers, booleans, None, lists and dicts, with no cycle")
-    return decode(text.encode(errors="backslashreplace"), limits)  # A lone surrogate becomes its JSON escape.
+    return decode(text.encode(errors="backslashreplace"), limits, names)  # A lone surrogate becomes its JSON escape.

@@ -7,10 +7,10 @@ from mt_router.messages import languages
 
 
 def _closeness(ranges: list[str] | None, tag: str) -> int | None:
-    """Return the length of the longest range that covers `tag`: 0 for an engine open to all, None if none does."""
+    """Measure how narrowly the closest range covers `tag`: 0 for an engine open to all, None if none does."""
     if ranges is None:
         return 0
-    return max((len(served) for served in ranges if languages.covers(served, tag)), default=None)
+    return max(filter(None, (languages.closeness(served, tag) for served in ranges)), default=None)
 
 
 def eligible_engines(

@@ -20,6 +20,8 @@ from mt_router.routing.decisions import DecisionBuilder
 from mt_router.routing.decoding import decode, decode_fields
 from mt_router.routing.eligibility import EligibleEngines
 from mt_router.routing.encoding import Answer, Encoder
+from mt_router.routing.field_names import FieldNames
+from mt_router.routing.masking import mask_documents
 from mt_router.routing.policy import Choice, Policy
 from mt_router.routing.step import Unavailable
 
@@ -63,6 +65,7 @@ class Router:
         self.settings, self.bundle = settings, bundle or load_bundle(settings.bundle)
         _check_engines(settings, self.bundle)
         self._assessor, self._encoder = Assessor(settings, self.bundle), Encoder(self.bundle)
+        self.field_names = FieldNames(settings) or None
         self._tenants = frozenset(tenant for engine in settings.engines.values() for tenant in engine.tenants or ())
         self._policies = lru_cache(maxsize=1024)(partial(_new_policy, settings, self.bundle))
 
@@ -71,26 +74,30 @@ class Router:
         """Load a router.toml and its bundle."""
         return cls(load_settings(path))
 
+    def _decoded(self, records: Iterable[bytes | None]) -> Iterator[Document | Rejection]:
+        return map(decode, records, repeat(self.settings.limits), repeat(self.field_names))
+
     def decide(self, records: Iterable[bytes | None], unavailable: Unavailable = _ALL_AVAILABLE) -> Iterator[Answer]:
         """Yield, for each record of JSON, its encoded decisions or its rejection."""
-        for documents in _chunks(map(decode, records, repeat(self.settings.limits))):
+        for documents in _chunks(self._decoded(records)):
             yield from self._encoder.encode(self.choose(self.assess(documents), unavailable))
 
     def route_many(self, documents: Iterable[Mapping[str, Any]]) -> Iterator[Decision | RejectionFields]:
         """Yield what `mt-router route` would print, as dictionaries."""
         lines = count(1)
-        for chunk in _chunks(map(decode_fields, documents, repeat(self.settings.limits))):
+        for chunk in _chunks(map(decode_fields, documents, repeat(self.settings.limits), repeat(self.field_names))):
             builder = DecisionBuilder(self.bundle.hash)
             for choices, line in zip(self.choose(self.assess(chunk)), lines, strict=False):
                 yield from [choices.fields(line)] if isinstance(choices, Rejection) else map(builder.build, choices)
 
     def route(self, document: Mapping[str, Any]) -> Decision:
         """Return the decision for one document, taken whole. Raises `Rejection`."""
-        choice = self.choose_one(decode_fields(document, self.settings.limits))
+        choice = self.choose_one(decode_fields(document, self.settings.limits, self.field_names))
         return DecisionBuilder(self.bundle.hash).build(choice)
 
     def choose_one(self, document: Document | Rejection) -> Choice:
         """Assess one document and choose its engine, without splitting it. Raises `Rejection`."""
+        mask_documents([document], self.bundle.mask)
         (choices,) = self.choose(self._assessor.assess([document]))
         if isinstance(choices, Rejection):
             raise choices
@@ -98,11 +105,12 @@ class Router:
 
     def choose_records(self, records: Iterable[bytes | None]) -> Iterator[list[Choice] | Rejection]:
         """Assess records of JSON and choose their engines, as `decide` does, but encode nothing."""
-        for documents in _chunks(map(decode, records, repeat(self.settings.limits))):
+        for documents in _chunks(self._decoded(records)):
             yield from self.choose(self.assess(documents))
 
     def assess(self, documents: Sequence[Document | Rejection]) -> list[Assessment | Rejection]:
-        """Assess the documents, and with `routing.split` their parts too."""
+        """Mask and assess freshly decoded documents, and with `routing.split` their parts too."""
+        mask_documents(documents, self.bundle.mask)
         assessments = self._assessor.assess(documents)
         if self.settings.routing.split:
             wholes = [one for one in assessments if isinstance(one, Assessment)]

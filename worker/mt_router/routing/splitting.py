@@ -1,16 +1,17 @@
 """Cuts a mixed document into one part for each run of sentences that suit the same engine."""
 
 import hashlib
-import json
 from dataclasses import replace
 from itertools import pairwise
 
 import orjson
 
 from mt_router.messages.decision import Part
-from mt_router.messages.document import Document
+from mt_router.messages.document import Document, Format
 from mt_router.routing.assessment import Assessment
+from mt_router.routing.decoding import fields_as_written
 from mt_router.routing.eligibility import EligibleEngines
+from mt_router.text.markup.icu import CHOICE
 
 # Each part repeats the document's other fields. These limits bound what that adds to a transaction.
 MOST_PARTS = 100
@@ -35,16 +36,19 @@ def _run_bounds(assessment: Assessment, eligible: EligibleEngines) -> list[int]:
 def cut(assessment: Assessment, eligible: EligibleEngines) -> list[Document]:
     """Return the document's parts, or none if it must stay whole.
 
-    It stays whole if it is one run, pinned, in the wrong language, or HTML, whose elements a cut would leave open.
+    It stays whole if it is one run, pinned, or in the wrong language. So do HTML, Markdown and ICU messages, whose
+    markup a cut would leave open.
     """
     document = assessment.document
-    if document.is_html or document.pin_engine or assessment.language_problem:
+    if document.format is not Format.TEXT or document.pin_engine or assessment.language_problem:
         return []
     spans = list(pairwise(_run_bounds(assessment, eligible)))
     if not spans or len(spans) > MOST_PARTS:
         return []
-    fields = json.loads(document.raw, parse_int=orjson.Fragment, parse_float=orjson.Fragment)  # numbers as written
+    fields = fields_as_written(document.raw)
     name = "text" if isinstance(document.content, str) else "segments"
+    if name == "text" and CHOICE.search(fields[name]):
+        return []
     if (len(spans) - 1) * len(orjson.dumps(fields | {name: None})) > _MOST_REPEATED_BYTES:
         return []
     whole = hashlib.blake2b(document.raw, digest_size=12).hexdigest()

@@ -1,16 +1,35 @@
 """The text layer for one string at a time."""
 
+from itertools import pairwise
+
+from mt_router.errors import ConfigError
+from mt_router.messages import languages
+from mt_router.messages.document import Format
+from mt_router.text import detection
 from mt_router.text.batch import analyse
-from mt_router.text.markup import mask
+from mt_router.text.markup.masking import mask
+from mt_router.text.rules import rules_for
 from mt_router.text.tokeniser import Tokeniser
 
 
-def tokenise(sentence: str, is_html: bool = False, split_clitics: bool = True) -> list[str]:
+def _tag(language: str | None) -> str | None:
+    if language and not (language := languages.canonical(language)):
+        raise ConfigError("language must be a BCP 47 tag, such as en or pt-BR")
+    return language
+
+
+def tokenise(
+    sentence: str, is_html: bool = False, split_clitics: bool = True, language: str | None = None
+) -> list[str]:
     """Return the tokens that the models see. Joined with spaces, they are what KenLM expects."""
-    return Tokeniser(split_clitics).tokenise([sentence], is_html).spell()
+    tokeniser = Tokeniser(rules_for(_tag(language), split_clitics))
+    return tokeniser.tokenise([sentence], Format.HTML if is_html else Format.TEXT).spell()
 
 
-def split_sentences(text: str, is_html: bool = False) -> list[str]:
-    """Split `text` into sentences, which join to give it back."""
-    offsets = analyse([mask(text, is_html)], Tokeniser()).point_offsets.tolist()
-    return [text[offsets[index] : offsets[index + 1]] for index in range(len(offsets) - 1)]
+def split_sentences(text: str, is_html: bool = False, language: str | None = None) -> list[str]:
+    """Split `text` into sentences, which join to give it back. Without `language`, it is detected."""
+    (masked,) = mask([text], [Format.HTML if is_html else Format.TEXT])
+    if not language and (sample := detection.sample(masked)):
+        language = detection.detect(sample)
+    offsets = analyse([masked], rules_for(_tag(language))).point_offsets.tolist()
+    return [text[start:end] for start, end in pairwise(offsets)]

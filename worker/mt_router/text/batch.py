@@ -8,10 +8,9 @@ import numpy as np
 from mt_router.compiled.jit import Array, lengths_of, offsets_of
 from mt_router.messages.document import Content
 from mt_router.text.characters import code_points
-from mt_router.text.markup import mask
+from mt_router.text.rules import TextRules
 from mt_router.text.sentences import split_spans
-from mt_router.text.tokeniser import Tokeniser
-from mt_router.text.tokens import Tokens
+from mt_router.text.tokens import Tokens, tokenise_points
 
 
 class TextBatch(NamedTuple):
@@ -23,15 +22,8 @@ class TextBatch(NamedTuple):
     is_running_text: Array  # document -> whether it came as one string, and not as segments
 
 
-def visible(content: Content, is_html: bool) -> Content:
-    """Mask the markup and placeholders in a document's content."""
-    if isinstance(content, str):
-        return mask(content, is_html)
-    return [mask(segment, is_html) for segment in content]
-
-
-def analyse(contents: Sequence[Content], tokeniser: Tokeniser) -> TextBatch:
-    """Split and tokenise contents that went through `visible`."""
+def analyse(contents: Sequence[Content], rules: TextRules) -> TextBatch:
+    """Split and tokenise masked contents."""
     pieces: list[str] = []
     firsts = []
     for content in contents:
@@ -44,6 +36,6 @@ def analyse(contents: Sequence[Content], tokeniser: Tokeniser) -> TextBatch:
     is_running_text = np.array([isinstance(content, str) for content in contents], bool)
     splittable = np.repeat(is_running_text, lengths_of(piece_offsets))
     points = code_points("".join(pieces))
-    point_offsets, first_sentences = split_spans(points, offsets_of(list(map(len, pieces))), splittable)
-    tokens = tokeniser.tokenise_points(points, point_offsets)
+    point_offsets, first_sentences = split_spans(points, offsets_of(list(map(len, pieces))), splittable, rules)
+    tokens = tokenise_points(points, point_offsets, rules)
     return TextBatch(tokens, first_sentences[piece_offsets], point_offsets, is_running_text)

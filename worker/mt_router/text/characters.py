@@ -1,17 +1,18 @@
 """What each code point means to the sentence splitter and the tokeniser, as one look-up table."""
 
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import regex
 
-from mt_router.compiled.jit import Array
+from mt_router.compiled.jit import Array, inline
 
 # An entry holds the folded code point in its low bits, then a kind, then flags.
 FOLDED = (1 << 21) - 1
 KIND_SHIFT, KIND_MASK = 21, 7
-LETTER, DIGIT, UNSPACED, SYMBOL, SPACE, INVISIBLE = range(6)
+# LEADING and TRAILING are unspaced letters that form a cluster with the next one, and with the one before.
+LETTER, DIGIT, UNSPACED, LEADING, TRAILING, SYMBOL, SPACE, INVISIBLE = range(8)
 UPPER, LOWER, TERMINAL, WIDE_TERMINAL, CLOSER, LINE_END, NEEDS_NFKC = (1 << bit for bit in range(24, 31))
 
 # Unicode noncharacters stand in for markup, so that masking moves no offset.
@@ -21,15 +22,38 @@ PARAGRAPH = "\u2029"
 _FORMAT = r"\p{Cf}\p{Default_Ignorable_Code_Point}\ufdd0\ufdd1"
 _ARABIC_DECORATION = r"\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed"
 _SPACE = r"[\p{Z}\p{Cc}\p{Cs}\ufdd2]"
-_UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{M}\p{Nl}]]"
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+_UNSPACED = rf"[[{UNSPACED_SCRIPTS}]&&[\p{{L}}\p{{M}}\p{{Nl}}]]"
+_LEADING = r"\p{Logical_Order_Exception}"  # vowels that are written before their consonant
+_TRAILING = r"[\p{M}ะาำๅະາຳ]"
 _SPELLING_VARIANTS = dict(zip("İςأإآٱىة٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "iσاااايه01234567890123456789", strict=True))
 _CASED_PLANES = 0x20000
+_CLUSTERED = range(0x0E00, 0x1800)  # from Thai to Khmer
+_PLACEHOLDER = ord(PLACEHOLDER)
 
 _format_characters = regex.compile(f"[{_FORMAT}]+")
 _decoration = regex.compile(f"[{_ARABIC_DECORATION}]+")
 _blanks = regex.compile(f"{_SPACE}+")
 # CPython sorts a run of marks in quadratic time. Unicode's stream-safe format allows 30.
 _endless_marks = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
+
+
+@inline
+def kind_of(table: Array, point: int) -> int:
+    """Return a code point's kind."""
+    return (table[point] >> KIND_SHIFT) & KIND_MASK  # type: ignore[no-any-return]
+
+
+@inline
+def is_unspaced(kind: int) -> bool:
+    """Tell whether a kind is a letter of a script that has no spaces between words."""
+    return UNSPACED <= kind <= TRAILING
+
+
+@inline
+def in_gap(table: Array, point: int) -> bool:
+    """Tell whether a code point is a space, an invisible character or a masked tag."""
+    return kind_of(table, point) >= SPACE and point != _PLACEHOLDER
 
 
 def code_points(text: str) -> Array:
@@ -53,8 +77,7 @@ def plain(text: str) -> str:
 
 
 @cache
-def character_table() -> Array:
-    """Return the table, with an entry for every code point."""
+def _unicode_table() -> Array:
     points = np.arange(0x110000, dtype=np.uint32)
     everything = text_of(points[:0x40000])
     kinds = np.full(len(points), SYMBOL, np.uint32)
@@ -94,3 +117,19 @@ def character_table() -> Array:
     ):
         flags[matching(characters)] |= flag
     return folded | (kinds[compatible] << KIND_SHIFT) | flags
+
+
+@lru_cache(maxsize=32)
+def character_table(folds: str, terminals: str, joins_clusters: bool) -> Array:
+    """Return the table under these fields of a language's `TextRules`, with an entry for every code point."""
+    base, letter = _unicode_table(), FOLDED | KIND_MASK << KIND_SHIFT
+    table = base.copy()
+    for written, read in map(code_points, folds.split()):
+        table[written] = base[written] & ~np.uint32(letter) | base[read] & letter
+    table[code_points(terminals.replace(" ", ""))] |= TERMINAL
+    if joins_clusters:
+        unspaced = regex.findall(f"(?V1){_UNSPACED}", "".join(map(chr, _CLUSTERED)))
+        for kind, characters in ((TRAILING, _TRAILING), (LEADING, _LEADING)):
+            points = code_points("".join(regex.findall(characters, "".join(unspaced))))
+            table[points] = table[points] & ~np.uint32(KIND_MASK << KIND_SHIFT) | kind << KIND_SHIFT
+    return table

@@ -4,81 +4,22 @@ A break can fall only in a gap: a run of spaces, invisible characters and masked
 around a gap is bounded by a word or a line, so time is linear.
 
 Every kernel here requires masked `text`, positions inside it, `table` from `character_table`, and `roles` from
-`abbreviation_table`.
+`role_table`.
 """
 
 import numpy as np
 
 from mt_router.compiled.jit import Array, inline, kernel
-from mt_router.compiled.table import HASH_SEED, extend_hash, find
 from mt_router.text import characters as ch
-from mt_router.text.abbreviations import ALWAYS, BEFORE_NUMBER, BEFORE_ORDINAL, MONTH, abbreviation_table
+from mt_router.text.characters import in_gap, is_unspaced, kind_of
+from mt_router.text.full_stops import goes_on, role_table
+from mt_router.text.rules import TextRules
 
 _DOT, _QUOTE, _CR, _LF, _DASH, _STAR, _BULLET, _ELLIPSIS = map(ord, '."\r\n-*•…')
-_CLOSING_GUILLEMET, _OPENING_QUOTE, _OPENING_SINGLE, _DEGREE = map(ord, "»“‘°")
+_CLOSING_GUILLEMET, _OPENING_QUOTE, _OPENING_SINGLE = map(ord, "»“‘")
 _OPENING_TAG, _PLACEHOLDER, _PARAGRAPH = map(ord, (ch.OPENING_TAG, ch.PLACEHOLDER, ch.PARAGRAPH))
-_LONGEST_WORD = 48  # code points; far more than any abbreviation has, and it keeps time linear
 
-
-@inline
-def _kind(table: Array, point: int) -> int:
-    return (table[point] >> ch.KIND_SHIFT) & ch.KIND_MASK  # type: ignore[no-any-return]
-
-
-@inline
-def _in_gap(table: Array, point: int) -> bool:
-    return _kind(table, point) >= ch.SPACE and point != _PLACEHOLDER
-
-
-@kernel
-def _word_start(text: Array, table: Array, end: int) -> int:
-    """Find the start of the word that ends at `end`."""
-    start = end
-    while start > 0 and end - start < _LONGEST_WORD:
-        if ch.DIGIT < _kind(table, text[start - 1]) < ch.INVISIBLE:
-            break
-        start -= 1
-    return start
-
-
-@kernel
-def _read_word(text: Array, table: Array, roles: Array, start: int) -> tuple[int, int, int]:
-    """Return the roles of the word at `start`, and how many letters and digits it has."""
-    state, letters, digits = HASH_SEED, 0, 0
-    for position in range(start, min(len(text), start + _LONGEST_WORD)):
-        kind = _kind(table, text[position])
-        if kind <= ch.DIGIT:
-            state = extend_hash(state, table[text[position]] & ch.FOLDED)
-            letters += kind == ch.LETTER
-            digits += kind == ch.DIGIT
-        elif kind != ch.INVISIBLE:
-            break
-    return max(find(roles, state), 0), letters, digits
-
-
-@kernel
-def _is_abbreviation(text: Array, table: Array, roles: Array, dot: int, following: int) -> bool:
-    """Tell whether the full stop at `dot` ends an abbreviation, an initial or an ordinal number."""
-    start = _word_start(text, table, dot)
-    role, letters, digits = _read_word(text, table, roles, start)
-    before_number = _kind(table, text[following]) == ch.DIGIT
-    if role & ALWAYS or (role & BEFORE_NUMBER and before_number):
-        return True
-    if letters == 0 and 0 < digits <= 3 and start > 0 and _in_gap(table, text[start - 1]):
-        previous = _read_word(text, table, roles, _word_start(text, table, start - 1))[0]
-        if previous & BEFORE_ORDINAL:
-            return True
-    if letters == 0 and 0 < digits <= 2:
-        return _read_word(text, table, roles, following)[0] & MONTH != 0
-    if letters != 1 or digits != 0:
-        return False
-    # One letter is an initial, unless it is a unit (`3.5 m.`, `25 °C.`, `km/h.`) or a clitic (`it's.`).
-    if start == 0 or text[start - 1] == _DOT:
-        return True
-    if _kind(table, text[start - 1]) == ch.SYMBOL:
-        return text[start - 1] != _DEGREE and (start == 1 or _in_gap(table, text[start - 2]))
-    after_number = start > 1 and _kind(table, text[start - 2]) == ch.DIGIT
-    return not after_number
+Options = tuple[bool, int, bool]  # has_ordinals, unpunctuated_length and ignores_blanks, as in `TextRules`
 
 
 @kernel
@@ -88,12 +29,12 @@ def _ends_line_on_purpose(text: Array, table: Array, line_length: int, following
     if first == _BULLET:
         return True
     if first in (_DASH, _STAR):
-        return following + 1 < len(text) and _in_gap(table, text[following + 1])
+        return following + 1 < len(text) and in_gap(table, text[following + 1])
     if table[first] & ch.LOWER:
         return False
     next_line, next_word, position = 0, 0, following
     while position < len(text) and not table[text[position]] & ch.LINE_END:
-        kind = _kind(table, text[position])
+        kind = kind_of(table, text[position])
         if kind == ch.SPACE and next_word == 0:
             next_word = next_line
         next_line += kind != ch.INVISIBLE
@@ -105,11 +46,11 @@ def _ends_line_on_purpose(text: Array, table: Array, line_length: int, following
 def _read_gap(text: Array, table: Array, start: int) -> tuple[int, int, int, int]:
     """Return a gap's end, where to cut it (before any opening tag), and its counts of spaces and line ends."""
     end, cut, spaces, line_ends = start, -1, 0, 0
-    while end < len(text) and _in_gap(table, text[end]):
+    while end < len(text) and in_gap(table, text[end]):
         point = text[end]
         if point == _OPENING_TAG and cut < 0:
             cut = end
-        spaces += _kind(table, point) == ch.SPACE
+        spaces += kind_of(table, point) == ch.SPACE
         if table[point] & ch.LINE_END and not (point == _LF and end > 0 and text[end - 1] == _CR):
             line_ends += 2 if point == _PARAGRAPH else 1
         end += 1
@@ -117,7 +58,9 @@ def _read_gap(text: Array, table: Array, start: int) -> tuple[int, int, int, int
 
 
 @kernel
-def _terminal_breaks(text: Array, table: Array, roles: Array, mark: int, following: int, gap: int) -> bool:
+def _terminal_breaks(
+    text: Array, table: Array, roles: Array, has_ordinals: bool, mark: int, following: int, gap: int
+) -> bool:
     """Tell whether the sentence ends at `mark`. `gap` is 0 for no space, 1 for a space, 2 for a line end."""
     point, after = text[mark], text[following]
     if table[after] & ch.TERMINAL:
@@ -125,12 +68,12 @@ def _terminal_breaks(text: Array, table: Array, roles: Array, mark: int, followi
     if table[point] & ch.WIDE_TERMINAL:
         return True
     if gap == 0:
-        return point != _DOT and point != _ELLIPSIS and _kind(table, after) == ch.UNSPACED
-    if after == _CLOSING_GUILLEMET and (following + 1 == len(text) or _in_gap(table, text[following + 1])):
+        return point != _DOT and point != _ELLIPSIS and is_unspaced(kind_of(table, after))
+    if after == _CLOSING_GUILLEMET and (following + 1 == len(text) or in_gap(table, text[following + 1])):
         return False
     if gap == 1 and table[after] & ch.LOWER:
         return False
-    return point != _DOT or not _is_abbreviation(text, table, roles, mark, following)
+    return point != _DOT or not goes_on(text, table, roles, has_ordinals, mark, following)
 
 
 @inline
@@ -145,10 +88,11 @@ def _closes(table: Array, point: int, mark: int, inside_quotes: bool) -> bool:
 
 
 @kernel
-def _split_text(text: Array, table: Array, roles: Array, base: int, starts: Array, count: int) -> int:
+def _split_text(text: Array, table: Array, roles: Array, options: Options, base: int, starts: Array, count: int) -> int:
     """Append to `starts` where each sentence after the first begins; return the new count."""
-    position, mark, line_start, hidden = 0, -1, 0, 0
-    has_words, inside_quotes = False, False
+    has_ordinals, unpunctuated_length, ignores_blanks = options
+    position, mark, sentence_start, line_start, hidden = 0, -1, 0, 0, 0
+    has_words, is_blank, inside_quotes = False, False, False
     while position < len(text):
         gap_start = position
         position, cut, spaces, line_ends = _read_gap(text, table, position)
@@ -164,11 +108,14 @@ def _split_text(text: Array, table: Array, roles: Array, base: int, starts: Arra
             elif mark < 0:
                 breaks = _ends_line_on_purpose(text, table, gap_start - line_start - hidden, position)
             elif spaces or not closes:
-                breaks = _terminal_breaks(text, table, roles, mark, position, min(spaces, 1) + line_ends)
+                breaks = _terminal_breaks(text, table, roles, has_ordinals, mark, position, min(spaces, 1) + line_ends)
+        if unpunctuated_length and spaces and has_words and gap_start - sentence_start >= unpunctuated_length:
+            breaks |= is_unspaced(kind_of(table, text[gap_start - 1])) and is_unspaced(kind_of(table, point))
         if breaks:
             starts[count] = base + cut
             count += 1
-            has_words = False
+            sentence_start, has_words, is_blank = position, False, True
+        is_blank &= point == _PLACEHOLDER
         if line_ends:
             line_start, hidden = position, 0
         if table[point] & ch.TERMINAL:
@@ -176,21 +123,28 @@ def _split_text(text: Array, table: Array, roles: Array, base: int, starts: Arra
         elif breaks or not closes:
             mark = -1
         inside_quotes ^= point == _QUOTE
-        kind = _kind(table, point)
-        has_words |= kind in (ch.LETTER, ch.UNSPACED)
+        kind = kind_of(table, point)
+        has_words |= kind == ch.LETTER or is_unspaced(kind)
         position += 1
         if kind == ch.LETTER:  # Most text is letters and plain spaces, where nothing can happen.
             while position + 1 < len(text) and (
-                (_kind(table, text[position + 1]) == ch.LETTER)
-                & ((_kind(table, text[position]) == ch.LETTER) | (text[position] == 32))
+                (kind_of(table, text[position + 1]) == ch.LETTER)
+                & ((kind_of(table, text[position]) == ch.LETTER) | (text[position] == 32))
             ):
                 position += 2
-    return count
+    return count - (is_blank and ignores_blanks)  # An address at the end stays with the sentence before it.
 
 
 @kernel
 def _split_spans(
-    points: Array, spans: Array, splittable: Array, table: Array, roles: Array, starts: Array, firsts: Array
+    points: Array,
+    spans: Array,
+    splittable: Array,
+    table: Array,
+    roles: Array,
+    options: Options,
+    starts: Array,
+    firsts: Array,
 ) -> None:
     """Fill `starts` with where each sentence begins, and `firsts` with each span's first sentence.
 
@@ -204,17 +158,19 @@ def _split_spans(
             starts[count] = start
             count += 1
         if splittable[span]:
-            count = _split_text(points[start:end], table, roles, start, starts, count)
+            count = _split_text(points[start:end], table, roles, options, start, starts, count)
     firsts[len(splittable)] = count
     starts[count] = len(points)
 
 
-def split_spans(points: Array, spans: Array, splittable: Array) -> tuple[Array, Array]:
+def split_spans(points: Array, spans: Array, splittable: Array, rules: TextRules) -> tuple[Array, Array]:
     """Return the offsets of the sentences in `points`, and of each span's first sentence among them.
 
     A span that is not splittable is one sentence, even when empty.
     """
     starts = np.empty(len(points) // 2 + len(spans) + 1, np.int64)
     firsts = np.empty(len(spans), np.int64)
-    _split_spans(points, spans, splittable, ch.character_table(), abbreviation_table(), starts, firsts)
+    table = ch.character_table(rules.folds, rules.terminals, rules.joins_clusters)
+    options = rules.has_ordinals, rules.unpunctuated_length, rules.ignores_blanks
+    _split_spans(points, spans, splittable, table, role_table(rules), options, starts, firsts)
     return starts[: firsts[-1] + 1], firsts

@@ -1,30 +1,26 @@
-"""The tokeniser of a bundle: the version of the rules that it was built with, and their options."""
+"""All that decides how a bundle reads text: the version of its masks, and its language's rules."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
-from mt_router.compiled.jit import Array, offsets_of
-from mt_router.text.characters import code_points
-from mt_router.text.markup import mask
-from mt_router.text.tokens import Tokens, tokenise_points
+from mt_router.messages.document import Format
+from mt_router.text.markup import first_release, masking
+from mt_router.text.rules import TextRules
+from mt_router.text.tokens import Tokens, tokenise_texts
 
-# A bundle knows its words only by their hashes under the rules that built it. So rules that give any text other
-# tokens are added under a new signature, and the released ones stay for the bundles that name them.
-RULES = {"nfkc-lower-clitics/1": tokenise_points}
-LATEST = "nfkc-lower-clitics/1"  # what `build` uses
+# A bundle is calibrated on what its masks leave visible. So masks that show any text differently are added under a
+# new signature, and the released ones stay for the bundles that name them.
+MASKS: dict[str, masking.Mask] = {"nfkc-lower-clitics/1": first_release.mask, "visible-text/2": masking.mask}
+LATEST = "visible-text/2"  # what `build` uses
 
 
 class Tokeniser(NamedTuple):
-    """One version of the tokenising rules, with its options."""
+    """One language's rules, with one version of the masks."""
 
-    split_clitics: bool = True
+    rules: TextRules
     signature: str = LATEST
 
-    def tokenise_points(self, points: Array, offsets: Array) -> Tokens:
-        """Tokenise the masked sentences that `offsets` marks in `points`."""
-        return RULES[self.signature](points, offsets, self.split_clitics)
-
-    def tokenise(self, sentences: Sequence[str], is_html: bool = False) -> Tokens:
-        """Mask the sentences' markup, and tokenise them."""
-        points = code_points("".join([mask(sentence, is_html) for sentence in sentences]))
-        return self.tokenise_points(points, offsets_of([len(sentence) for sentence in sentences]))
+    def tokenise(self, sentences: Sequence[str], text_format: Format = Format.TEXT) -> Tokens:
+        """Mask the sentences, and tokenise them."""
+        return tokenise_texts(MASKS[self.signature](sentences, repeat(text_format)), self.rules)

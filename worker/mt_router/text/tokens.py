@@ -1,5 +1,6 @@
-"""Cuts sentences into tokens: lower-case words, each symbol or unspaced letter alone, and Arabic clitics apart."""
+"""Cuts sentences into tokens: lower-case words, each symbol or unspaced cluster alone, and Arabic clitics apart."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from mt_router.compiled.jit import Array, inline, kernel, offsets_of
 from mt_router.compiled.table import HASH_SEED, extend_hash
 from mt_router.text import arabic
 from mt_router.text import characters as ch
+from mt_router.text.rules import TextRules
 
 WORD, NUMBER, PUNCTUATION = range(3)
 _PLUS, _ALEF, _LAM = map(ord, "+ال")
@@ -94,8 +96,20 @@ def _tokenise_sentence(text: Array, table: Array, split_clitics: bool, out: Toke
         out.letters[end] = first
         end += 1
         state = extend_hash(HASH_SEED, first)
+        if kind == ch.SYMBOL:
+            count = _close_token(out, count, end, state, PUNCTUATION)
+            continue
         if kind > ch.DIGIT:
-            count = _close_token(out, count, end, state, WORD if kind == ch.UNSPACED else PUNCTUATION)
+            while position < len(text):
+                following = ch.kind_of(table, text[position])
+                if following != ch.INVISIBLE:
+                    if not (following == ch.TRAILING or (kind == ch.LEADING and ch.is_unspaced(following))):
+                        break
+                    kind, out.letters[end] = following, table[text[position]] & ch.FOLDED
+                    state = extend_hash(state, out.letters[end])
+                    end += 1
+                position += 1
+            count = _close_token(out, count, end, state, WORD)
             continue
         only_digits = kind
         while position < len(text):
@@ -133,7 +147,7 @@ def _tokenise_all(points: Array, starts: Array, ends: Array, table: Array, cliti
 
 @kernel
 def _flag_uncomposed(points: Array, offsets: Array, table: Array, flagged: Array) -> None:
-    """Set `flagged[sentence]` if it has a code point that only NFKC can fold. Requires `character_table()`."""
+    """Set `flagged[sentence]` if it has a code point that only NFKC can fold. Requires a `character_table`."""
     for sentence in range(len(flagged)):
         text, seen, highest = points[offsets[sentence] : offsets[sentence + 1]], 0, np.uint32(0)
         for position in range(len(text)):
@@ -144,9 +158,9 @@ def _flag_uncomposed(points: Array, offsets: Array, table: Array, flagged: Array
         flagged[sentence] = seen & ch.NEEDS_NFKC != 0
 
 
-def tokenise_points(points: Array, offsets: Array, split_clitics: bool) -> Tokens:
+def tokenise_points(points: Array, offsets: Array, rules: TextRules) -> Tokens:
     """Tokenise the masked sentences that `offsets` marks in `points`."""
-    table = ch.character_table()
+    table = ch.character_table(rules.folds, rules.terminals, rules.joins_clusters)
     starts, ends = offsets[:-1], offsets[1:]
     flagged = np.empty(len(starts), bool)
     _flag_uncomposed(points, offsets, table, flagged)
@@ -166,7 +180,12 @@ def tokenise_points(points: Array, offsets: Array, split_clitics: bool) -> Token
         np.empty(most, np.uint8),
         np.empty(len(offsets), np.int64),
     )
-    _tokenise_all(points, starts, ends, table, split_clitics, out)
+    _tokenise_all(points, starts, ends, table, rules.split_clitics, out)
     count = out.sentence_offsets[-1]
     letters = out.letters[: out.letter_offsets[count]]
     return Tokens(letters, out.letter_offsets[: count + 1], out.hashes[:count], out.kinds[:count], out.sentence_offsets)
+
+
+def tokenise_texts(sentences: Sequence[str], rules: TextRules) -> Tokens:
+    """Tokenise sentences that are masked already, or that hold only visible text."""
+    return tokenise_points(ch.code_points("".join(sentences)), offsets_of(list(map(len, sentences))), rules)

@@ -18,6 +18,7 @@ from mt_router.model.manifest import CorpusSize, ProfileEntry, write_manifest
 from mt_router.model.probabilities import domain_probabilities
 from mt_router.model.profile import Calibration, Profile
 from mt_router.model.publishing import staged
+from mt_router.text.rules import rules_for
 from mt_router.text.stop_words import stop_word_hashes
 from mt_router.text.tokeniser import Tokeniser
 from mt_router.training.arpa import write_arpa
@@ -38,7 +39,7 @@ class CorpusReport:
 
     language: str
     domain: str
-    tally: Tally = field(default_factory=Tally)
+    tally: Tally = field(default_factory=lambda: Tally(warnings=[]))
     lines: int = 0  # distinct ones
     tokens: int = 0
 
@@ -55,7 +56,7 @@ class BuildReport:
 def _distinct_lines(settings: Settings, report: CorpusReport, documents: list[int]) -> Iterator[str]:
     """Yield a domain's lines, each once, and append each one's document number to `documents`."""
     seen: set[int] = set()
-    patterns = settings.domains[report.domain].corpora[report.language]
+    patterns = settings.domains[report.domain].corpora_in(report.language)
     for path in find_files(patterns, settings.folder, report.language, report.tally):
         names, numbers = document_names(path), dict[str | int, int]()
         for unit, text in read_segments(path, report.language, report.tally, settings.profiles.po_source_lang):
@@ -77,18 +78,19 @@ def _read(settings: Settings, reports: list[CorpusReport], progress: Callable[[s
             yield from _distinct_lines(settings, report, documents)
 
     options, language = settings.profiles, reports[0].language
-    corpus = encode(lines(), options.split_clitics)
+    rules = rules_for(language, options.split_clitics)
+    corpus = encode(lines(), rules)
     labels = np.repeat(np.arange(len(reports)), [report.lines for report in reports])
     for domain, report in enumerate(reports):
         report.tokens = int(corpus.lengths()[labels == domain].sum())
         if not report.tokens:
-            files = ", ".join(settings.domains[report.domain].corpora[language])
+            files = ", ".join(settings.domains[report.domain].corpora_in(language))
             raise CorpusError(
                 f"domains.{report.domain}.corpora.{language}: the corpus is empty: no {language} text in {files}; "
-                f"{report.tally}"
+                f"{report.tally.explained()}"
             )
     no_words = np.empty(0, np.int64)
-    stop_words = stop_word_hashes(language, options.split_clitics) if options.drop_stop_words else no_words
+    stop_words = stop_word_hashes(language, rules) if options.drop_stop_words else no_words
     return Trainer(corpus, labels, len(reports), options, stop_words), np.array(documents)
 
 
@@ -110,14 +112,15 @@ def _build_language(
     settings: Settings, language: str, folder: Path, report: BuildReport, progress: Callable[[str], None]
 ) -> ProfileEntry:
     """Train and save one language's profile, and return its entry for the manifest."""
-    domains = [name for name, domain in settings.domains.items() if language in domain.corpora]
+    domains = [name for name, domain in settings.domains.items() if domain.corpora_in(language)]
     reports = [CorpusReport(language, domain) for domain in domains]
     report.corpora += reports
     trainer, documents = _read(settings, reports, progress)
     progress(f"{language}: calibrating on held-out text")
     held = score_held_out(trainer, documents)
     calibration = calibrate(held, len(domains))
-    warnings = list(_confusions(held, calibration, domains)) if held else []
+    warnings = [f"{one.domain}: {warning}" for one in reports for warning in one.tally.warnings or ()]
+    warnings += _confusions(held, calibration, domains) if held else ()
     if calibration.novelty is None:
         warnings.append("too little text to calibrate well; only text of mostly unknown words will be unknown_domain")
 
@@ -134,8 +137,9 @@ def _build_language(
     (folder / language).mkdir()
     tables = trainer.fit(np.ones(len(trainer.corpus), bool), save_model)
     report.warnings += [f"{language}: {warning}" for warning in warnings]
-    tokeniser = Tokeniser(settings.profiles.split_clitics)
-    entry = save_profile(folder, Profile(language, tuple(domains), tokeniser, tables, calibration))
+    entry = save_profile(
+        folder, Profile(language, tuple(domains), Tokeniser(trainer.corpus.rules), tables, calibration)
+    )
     entry["sizes"] = {one.domain: CorpusSize(lines=one.lines, tokens=one.tokens) for one in reports}
     return entry
 
@@ -145,7 +149,7 @@ def build(settings: Settings, out: Path | None = None, progress: Callable[[str],
     if not settings.domains:
         raise ConfigError('domains: none is configured; add a table such as [domains.law.corpora] with en = "law.tmx"')
     report = BuildReport()
-    languages = sorted({language for domain in settings.domains.values() for language in domain.corpora})
+    languages = settings.corpus_languages()
     is_live = out is None or out.resolve() == settings.bundle.resolve()
     with staged(out or settings.bundle, keep_previous=is_live) as folder:
         entries = {language: _build_language(settings, language, folder, report, progress) for language in languages}

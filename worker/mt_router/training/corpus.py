@@ -9,8 +9,8 @@ import numpy as np
 from mt_router.compiled.jit import Array, offsets_of, ragged_take
 from mt_router.model.markers import END, MARKERS, Sentences, with_markers
 from mt_router.text.characters import code_points
-from mt_router.text.tokeniser import Tokeniser
-from mt_router.text.tokens import PUNCTUATION, Tokens
+from mt_router.text.rules import TextRules
+from mt_router.text.tokens import PUNCTUATION, Tokens, tokenise_texts
 
 _SENTENCES_AT_ONCE = 20_000  # bounds the tokeniser's buffers
 
@@ -22,6 +22,7 @@ class Corpus:
     words: list[str]  # by id, markers first
     vocabulary: Tokens  # one token per id
     sentences: Sentences
+    rules: TextRules  # those that cut it into tokens
 
     def __len__(self) -> int:
         return len(self.sentences.offsets) - 1
@@ -44,14 +45,14 @@ class Corpus:
         )
 
 
-def encode(texts: Iterable[str], split_clitics: bool = True) -> Corpus:
-    """Tokenise the texts, each as one sentence, and number their words."""
+def encode(texts: Iterable[str], rules: TextRules) -> Corpus:
+    """Tokenise visible texts, each as one sentence, and number their words."""
     id_by_hash = {-1 - marker: marker for marker in range(len(MARKERS))}
     words, kinds = list(MARKERS), [PUNCTUATION] * len(MARKERS)
     ids, lengths = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
     remaining = iter(texts)
     while chunk := list(islice(remaining, _SENTENCES_AT_ONCE)):
-        tokens = Tokeniser(split_clitics).tokenise(chunk)
+        tokens = tokenise_texts(chunk, rules)
         hashes, firsts, inverse = np.unique(tokens.hashes, return_index=True, return_inverse=True)
         chunk_ids = np.array([id_by_hash.setdefault(key, len(id_by_hash)) for key in hashes.tolist()], np.int32)
         new = firsts[chunk_ids >= len(words)]
@@ -67,4 +68,4 @@ def encode(texts: Iterable[str], split_clitics: bool = True) -> Corpus:
         np.arange(len(words) + 1),
     )
     marked = with_markers(np.concatenate(ids, dtype=np.int64), offsets_of(np.concatenate(lengths)))
-    return Corpus(words, vocabulary, marked)
+    return Corpus(words, vocabulary, marked, rules)

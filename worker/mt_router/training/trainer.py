@@ -15,8 +15,7 @@ from mt_router.model.lookup import ModelTables
 from mt_router.model.markers import END
 from mt_router.model.scorer import Arrays, Tables
 from mt_router.text.stop_words import counted
-from mt_router.text.tokeniser import Tokeniser
-from mt_router.text.tokens import WORD
+from mt_router.text.tokens import WORD, tokenise_texts
 from mt_router.training import kneser_ney
 from mt_router.training.classifier import fit_classifier
 from mt_router.training.corpus import Corpus
@@ -73,7 +72,8 @@ class Trainer:
         words *= self.corpus.vocabulary.kinds == WORD
         commonest = np.argsort(-words, kind="stable")[:_COMMON_WORDS]
         familiarity[commonest[words[commonest] > 0]] = COMMON
-        familiarity[np.isin(self.corpus.vocabulary.hashes, Tokeniser().tokenise([_STOPS]).hashes)] = STOPS
+        stops = tokenise_texts([_STOPS + self.corpus.rules.terminals], self.corpus.rules).hashes
+        familiarity[np.isin(self.corpus.vocabulary.hashes, stops)] = STOPS
         return familiarity
 
     def _members(self, chosen: Array) -> list[Array]:

@@ -1,9 +1,13 @@
-"""Hides HTML and placeholders from scoring. The masked text has the same length as the original."""
+"""The masks that bundles of format 1 were built and calibrated with. They must not change."""
 
 import html
 import re
+from collections.abc import Iterable, Sequence
 
-from mt_router.text.characters import FILLER, OPENING_TAG, PARAGRAPH, PLACEHOLDER
+from mt_router.messages.document import Format
+from mt_router.text.characters import FILLER, OPENING_TAG, PARAGRAPH
+from mt_router.text.markup.markdown import mask_markdown
+from mt_router.text.markup.placeholders import mask_placeholders
 
 # Whatever is left unclosed runs to the end, as in a browser. No attempt fails late, so time is linear.
 _ATTRIBUTES = r"""(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+(?:>|\Z)"""
@@ -19,11 +23,6 @@ _BLOCKS = frozenset(
     footer form h1 h2 h3 h4 h5 h6 head header hr html legend li main nav ol option p pre section summary table
     tbody td tfoot th thead title tr ul""".split()  # noqa: SIM905
 )
-_BRACED = re.compile(r"\{\{[^{}]{0,200}\}\}|\{%[^{}]{0,200}%\}|[$%#]?\{[\w.\[\]-]{0,100}+(?:[:,!][^{}\n]{0,100})?\}")
-# Not after a digit, so that `50%des` stays text.
-_PRINTF = re.compile(
-    r"%(?<!\d%)(?:(?:\d{1,2}\$|\(\w{1,100}\))?[-+#]?\d{0,3}(?:\.\d{1,2})?(?:ll?|h|z)?[sdifuxXgc@]|\d)(?![a-z\d])"
-)
 
 
 def _mask_html(match: re.Match[str]) -> str:
@@ -37,16 +36,12 @@ def _mask_html(match: re.Match[str]) -> str:
     return (first + (PARAGRAPH if name in _BLOCKS else "")).ljust(length, FILLER)
 
 
-def _mask_placeholder(match: re.Match[str]) -> str:
-    return PLACEHOLDER * len(match[0])
+def _mask_markup(text: str, text_format: Format) -> str:
+    if text_format is Format.HTML:
+        return _HTML.sub(_mask_html, text)
+    return mask_markdown(text) if text_format is Format.MARKDOWN else text
 
 
-def mask(text: str, is_html: bool = False) -> str:
-    """Replace placeholders, and tags too if the text is HTML, with stand-ins of the same length."""
-    if is_html:
-        text = _HTML.sub(_mask_html, text)
-    if "{" in text:
-        text = _BRACED.sub(_mask_placeholder, text)
-    if "%" in text:
-        text = _PRINTF.sub(_mask_placeholder, text)
-    return text
+def mask(texts: Sequence[str], formats: Iterable[Format]) -> list[str]:
+    """Mask the placeholders, and the markup of each text's format."""
+    return list(map(mask_placeholders, map(_mask_markup, texts, formats)))

@@ -1,0 +1,101 @@
+"""Finds the markup in Markdown: CommonMark, with GitHub's tables, footnotes, task lists and front matter."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyromark
+from pyromark import Options
+
+from mt_router.text.characters import FILLER, OPENING_TAG, PARAGRAPH
+from mt_router.text.markup.html import html_spans
+from mt_router.text.markup.spans import HIDDEN_WORD, Span, cover
+
+_OPTIONS = (
+    Options.ENABLE_TABLES
+    | Options.ENABLE_FOOTNOTES
+    | Options.ENABLE_STRIKETHROUGH
+    | Options.ENABLE_TASKLISTS
+    | Options.ENABLE_GFM
+    | Options.ENABLE_HEADING_ATTRIBUTES
+)
+_FRONT_MATTER = Options.ENABLE_YAML_STYLE_METADATA_BLOCKS | Options.ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS
+_INLINE = frozenset({"Emphasis", "Strong", "Strikethrough", "Link", "Image"})
+_STAND_INS = {"Code": HIDDEN_WORD, "SoftBreak": " ", "HardBreak": "\n", "Rule": PARAGRAPH}
+_HTML = ("Html", "InlineHtml")
+
+
+def _variant(event: Any) -> tuple[str, Any]:
+    """Return the name and content of one of the parser's events or tags."""
+    return (event, None) if isinstance(event, str) else next(iter(event.items()))
+
+
+def _events(text: str) -> Iterator[tuple[str, Any, int, int]]:
+    """Yield each event's name, content, start and end. The parser counts bytes, and we count code points."""
+    skipped = int(text.startswith("\ufeff"))
+    data = text[skipped:].encode(errors="replace")
+    points = None if data.isascii() else np.cumsum(np.frombuffer(data + b" ", np.uint8) & 0xC0 != 0x80, dtype=np.int32)
+    options = _OPTIONS | _FRONT_MATTER if data.startswith((b"---", b"+++")) else _OPTIONS
+    for event, span in pyromark.events_with_range(data.decode(), options=options):
+        start, end = span["start"], span["end"]
+        if points is not None:
+            start, end = points.item(start) - 1, points.item(end) - 1
+        yield *_variant(event), start + skipped, end + skipped
+
+
+def _holds_no_text(tag: str, details: Any, start: int) -> bool:
+    if tag == "Link":
+        return details["link_type"] in ("Autolink", "Email")
+    return tag in ("CodeBlock", "Image") or (tag == "MetadataBlock" and start <= 1)
+
+
+def _syntax(start: int, end: int, opening: int, ends_block: bool) -> Iterator[Span]:
+    """Cover the syntax between two pieces of content. From `opening` on, it belongs to the second."""
+    opening = min(max(opening, start + ends_block), end)
+    if start < opening:
+        yield start, opening, PARAGRAPH if ends_block else FILLER
+    if opening < end:
+        yield opening, end, OPENING_TAG
+
+
+def _spans(text: str, html: list[tuple[int, int]]) -> Iterator[Span]:
+    """Yield the spans of Markdown's own markup, and add the stretches of raw HTML to `html`."""
+    position, opening, ends_block = 0, len(text), False
+    for name, content, start, end in _events(text):
+        stand_in = _STAND_INS.get(name, FILLER)
+        if start < position and end <= position:  # It lies inside something hidden, or closes on the last content.
+            ends_block |= name == "End" and _variant(content)[0] not in _INLINE
+            continue
+        if name in ("Start", "End"):
+            tag, details = _variant(content)
+            ends_block |= tag not in _INLINE
+            opening = min(opening, start) if name == "Start" else opening
+            if name == "End" or not _holds_no_text(tag, details, start):
+                continue
+            stand_in = HIDDEN_WORD if tag in _INLINE else PARAGRAPH
+        if (start := max(start, position)) >= end:
+            continue
+        yield from _syntax(position, start, opening, ends_block)
+        ends_block &= start == position and position > 0
+        if name in _HTML:
+            html.append((start, end))
+        elif name != "Text":
+            yield start, end, stand_in
+        elif len(content) < end - start:  # a character reference
+            yield start, end, content
+        position, opening = end, len(text)
+    yield from _syntax(position, len(text), len(text), True)
+
+
+def mask_markdown(text: str) -> str:
+    """Mask Markdown's syntax, code, images and front matter, and the markup of the HTML in it."""
+    html: list[tuple[int, int]] = []
+    masked = cover(text, _spans(text, html)).replace("\r", " ")
+    if not html:
+        return masked
+    kept, position = list[str](), 0
+    for start, end in html:
+        kept += " " * (start - position), text[start:end]
+        position = end
+    flat = cover(masked, ((start, end, masked[start:end].replace("\n", " ")) for start, end in html))
+    return cover(flat, html_spans("".join(kept).ljust(len(text))))
