@@ -70,7 +70,7 @@ def _token_logits(batch: ScoredBatch) -> Array:
     rows = find_rows(arrays.ngrams, marked.ids, tables.order)
     is_token = ~np.isin(marked.ids, (BEGIN, END))
     likelihoods = np.log(token_probabilities(tables.language_models, rows)[is_token])
-    evidence = arrays.term_evidence[np.maximum(rows[:2, is_token], 0)].sum(axis=0)
+    evidence = arrays.term_evidence[np.maximum(rows[: tables.term_order, is_token], 0)].sum(axis=0)
     starts, ends = tokens.letter_offsets[:-1][ids < 0], tokens.letter_offsets[1:][ids < 0]
     grams, offsets = character_grams(tokens.letters, starts, ends, len(arrays.gram_evidence))
     evidence[ids < 0] += ragged_sum(arrays.gram_evidence[grams], offsets)

@@ -93,11 +93,12 @@ def _read_bundle(folder: Path) -> Bundle:
     verify(folder, manifest, ".arpa")
     for language in manifest["languages"]:
         entry, arrays, calibration = migrate(_read_stored(folder, manifest, language), manifest["format"])
+        tokeniser = tokeniser_of(manifest, language)
         profiles[language] = Profile(
             language,
             tuple(entry["domains"]),
-            tokeniser_of(manifest, language),
-            Tables(Arrays(**arrays), len(entry["domains"]), entry["order"], entry["drop_punctuation"]),
+            tokeniser,
+            Tables(Arrays(**arrays), len(entry["domains"]), entry["order"], entry["drop_punctuation"], tokeniser.rules),
             Calibration.from_json(calibration),
         )
     return Bundle(manifest["hash"], MASKS[manifest["tokeniser"]], profiles)

@@ -34,12 +34,13 @@ def _add_rows(table: Array, rows: Array, offsets: Array, owners: Array, out: Arr
 def sum_evidence(terms: Array, grams: Array, tokens: Tokens, ids: Array, marked: Sentences, rows: Array) -> Array:
     """Return the classifier's margins and the squared norm of the features, as `[sentence, lane]`.
 
+    `rows` has the rows of the terms that end at each position, as `[n - 1, position]`.
     A known word's character n-grams are already in its term. Those of an unknown word are hashed here.
     """
     sentences = np.arange(len(marked.offsets) - 1)
     out = np.zeros((len(sentences), terms.shape[1]), np.float32)
-    for level in (0, 1):
-        _add_rows(terms, rows[level], marked.offsets, sentences, out)
+    for level in rows:
+        _add_rows(terms, level, marked.offsets, sentences, out)
     for first in range(0, len(ids), _TOKENS_AT_ONCE):
         unknown = first + np.flatnonzero(ids[first : first + _TOKENS_AT_ONCE] < 0)
         starts, ends = tokens.letter_offsets[unknown], tokens.letter_offsets[unknown + 1]

@@ -11,6 +11,7 @@ from mt_router.model.evidence import count_words, repeated_evidence, sum_evidenc
 from mt_router.model.lookup import ModelTables, find_rows, log_likelihoods, token_probabilities
 from mt_router.model.markers import UNKNOWN, with_markers
 from mt_router.model.mixture import Weights, mixture_weights
+from mt_router.text.rules import TextRules
 from mt_router.text.stop_words import counted
 from mt_router.text.tokens import Tokens
 
@@ -26,7 +27,7 @@ class Arrays(NamedTuple):
     ngrams: Array
     probabilities: Array
     backoffs: Array
-    term_evidence: Array  # [word or bigram row, domain], then the term's squared norm
+    term_evidence: Array  # [n-gram row up to the term order, domain], then the term's squared norm
     gram_evidence: Array  # likewise, for character n-gram buckets
 
 
@@ -37,6 +38,12 @@ class Tables(NamedTuple):
     domains: int
     order: int
     drop_punctuation: bool
+    rules: TextRules
+
+    @property
+    def term_order(self) -> int:
+        """The most tokens in one of the classifier's terms."""
+        return min(self.order, self.rules.term_order)
 
     @property
     def language_models(self) -> ModelTables:
@@ -104,24 +111,25 @@ def divergences(tables: Tables, tokens: Tokens, ids: Array, documents: Array, sh
     return jensen_shannon(np.maximum(ids, UNKNOWN), offsets, lengths_of(ends), shares)[:, : tables.domains]
 
 
-def score(tables: Tables, tokens: Tokens, documents: Array, ignores_blanks: bool = False) -> Scores:
+def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
     """Score a batch of documents. `documents` gives each one's offset among the sentences.
 
-    With `ignores_blanks`, a sentence that has no token counts only in the mixture weights.
+    Where the rules ignore blanks, a sentence that has no token counts only in the mixture weights.
     """
     arrays, components = tables.arrays, tables.domains + 1
     ids = word_ids(tables, tokens)
     marked = with_markers(ids, tokens.sentence_offsets)
     rows = find_rows(arrays.ngrams, marked.ids, tables.order)
-    evidence = sum_evidence(arrays.term_evidence, arrays.gram_evidence, tokens, ids, marked, rows)[:, :components]
+    terms = rows[: tables.term_order]
+    evidence = sum_evidence(arrays.term_evidence, arrays.gram_evidence, tokens, ids, marked, terms)[:, :components]
     word_counts = count_words(tokens, ids, arrays.familiarity)
     js = divergences(tables, tokens, ids, documents, arrays.shares)
     probabilities = token_probabilities(tables.language_models, rows)
-    del ids, rows  # The weights take the most memory.
+    del ids, rows, terms  # The weights take the most memory.
     weights = mixture_weights(probabilities, components, marked.offsets, documents)
     likelihoods = log_likelihoods(probabilities, marked)[:, :components]
     sentences = Measures(lengths_of(marked.offsets) - 1, likelihoods, evidence, word_counts, weights.sentences)
-    if ignores_blanks and (is_blank := sentences.tokens == 1).any():
+    if tables.rules.ignores_blanks and (is_blank := sentences.tokens == 1).any():
         for sums in (sentences.tokens, likelihoods, evidence, word_counts):
             sums[is_blank] = 0
     whole = Measures(

@@ -61,9 +61,7 @@ class ProfileScorer:
 
     def score(self, text: TextBatch, contents: Sequence[Content]) -> ScoredBatch:
         """Score `text`, which is `contents` tokenised."""
-        scores = score(
-            self.profile.tables, text.tokens, text.document_offsets, self.profile.tokeniser.rules.ignores_blanks
-        )
+        scores = score(self.profile.tables, text.tokens, text.document_offsets)
         probabilities = domain_probabilities(self.profile.calibration.documents, scores.documents, scores.js)
         domains = self._best_domains(text, scores, probabilities)
         novelties, counts = self._novelty(scores, domains), scores.documents.word_counts

@@ -13,7 +13,7 @@ FOLDED = (1 << 21) - 1
 KIND_SHIFT, KIND_MASK = 21, 7
 # LEADING and TRAILING are unspaced letters that form a cluster with the next one, and with the one before.
 LETTER, DIGIT, UNSPACED, LEADING, TRAILING, SYMBOL, SPACE, INVISIBLE = range(8)
-UPPER, LOWER, TERMINAL, WIDE_TERMINAL, CLOSER, LINE_END, NEEDS_NFKC = (1 << bit for bit in range(24, 31))
+UPPER, LOWER, TERMINAL, WIDE_TERMINAL, CLOSER, LINE_END, NEEDS_NFKC, VARIANT = (1 << bit for bit in range(24, 32))
 
 # Unicode noncharacters stand in for markup, so that masking moves no offset.
 OPENING_TAG, FILLER, PLACEHOLDER = "\ufdd0", "\ufdd1", "\ufdd2"
@@ -125,7 +125,7 @@ def character_table(folds: str, terminals: str, joins_clusters: bool) -> Array:
     base, letter = _unicode_table(), FOLDED | KIND_MASK << KIND_SHIFT
     table = base.copy()
     for written, read in map(code_points, folds.split()):
-        table[written] = base[written] & ~np.uint32(letter) | base[read] & letter
+        table[written] = base[written] & ~np.uint32(letter) | base[read] & letter | np.uint32(VARIANT)
     table[code_points(terminals.replace(" ", ""))] |= TERMINAL
     if joins_clusters:
         unspaced = regex.findall(f"(?V1){_UNSPACED}", "".join(map(chr, _CLUSTERED)))

@@ -23,9 +23,10 @@ class TextRules(NamedTuple):
     terminals: str = ""  # characters that end a sentence, beside Unicode's own
     unpunctuated_length: int = 0  # if set, the code points from which a space between unspaced letters ends one
     ignores_blanks: bool = False  # whether a sentence with no token is left out of its document's scores
-    folds: str = ""  # pairs of characters, of which the first is read as the second
+    folds: str = ""  # pairs of characters, the first read as the second, unless it is a symbol between spaces
     joins_clusters: bool = False  # whether an unspaced letter is one token with its marks and vowel signs
     split_clitics: bool = True  # of Arabic words
+    term_order: int = 2  # the most tokens in one of the classifier's terms
 
 
 @cache

@@ -84,6 +84,12 @@ def _close_arabic_word(out: Tokens, count: int, end: int) -> int:
 
 
 @inline
+def _stands_alone(text: Array, table: Array, position: int) -> bool:
+    is_inside = 0 < position < len(text) - 1
+    return is_inside and ch.kind_of(table, text[position - 1]) == ch.SPACE == ch.kind_of(table, text[position + 1])
+
+
+@inline
 def _tokenise_sentence(text: Array, table: Array, split_clitics: bool, out: Tokens, count: int) -> int:
     position, end = 0, out.letter_offsets[count]
     while position < len(text):
@@ -93,6 +99,8 @@ def _tokenise_sentence(text: Array, table: Array, split_clitics: bool, out: Toke
         if kind >= ch.SPACE:
             continue
         first = entry & ch.FOLDED
+        if kind == ch.SYMBOL and entry & ch.VARIANT and _stands_alone(text, table, position - 1):
+            first = text[position - 1]  # Text that is already tokenised keeps its tokens, as it does in lmplz.
         out.letters[end] = first
         end += 1
         state = extend_hash(HASH_SEED, first)

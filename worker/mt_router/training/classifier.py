@@ -1,7 +1,7 @@
-"""Trains the classifier: a linear SVM on words, word pairs and the character n-grams of words.
+"""Trains the classifier: a linear SVM on tokens, their pairs or triples, and the character n-grams of words.
 
 Its features add up term by term, so a known word's character n-grams fold into one row here, and
-routing adds two rows a token.
+routing adds two or three rows a token.
 """
 
 import numpy as np
@@ -36,8 +36,10 @@ def _term_features(corpus: Corpus, terms: int, buckets: int) -> sparse.csr_matri
     """Return each term's features as `[term, feature]`: the term itself, then its character n-gram buckets."""
     offsets = corpus.vocabulary.letter_offsets[len(MARKERS) :]
     grams, gram_offsets = character_grams(corpus.vocabulary.letters, offsets[:-1], offsets[1:], buckets)
+    # The n-grams of one character only repeat it, and would drown the pairs in Chinese and Japanese.
+    values = np.repeat(np.diff(offsets) > 1, np.diff(gram_offsets)).astype(np.float32)
     pointers = np.pad(gram_offsets, (len(MARKERS), terms - len(corpus.words)), "edge")
-    spelling = sparse.csr_matrix((np.ones(len(grams), np.float32), grams, pointers), (terms, buckets))
+    spelling = sparse.csr_matrix((values, grams, pointers), (terms, buckets))
     return sparse.hstack([sparse.identity(terms, np.float32, "csr"), spelling], "csr")
 
 
@@ -64,12 +66,13 @@ def fit_classifier(
 ) -> tuple[Array, Array]:
     """Train on the chosen sentences, and return the evidence tables for terms and for character n-grams."""
     chosen = _sample(chosen, labels, domains)
-    terms, buckets = int(index.order_offsets[2]), min(_MOST_BUCKETS, _BUCKETS_PER_WORD * len(corpus.words))
+    order = min(len(index.rows), corpus.rules.term_order)
+    terms, buckets = int(index.order_offsets[order]), min(_MOST_BUCKETS, _BUCKETS_PER_WORD * len(corpus.words))
     features = _term_features(corpus, terms, buckets)
     positions, offsets = ragged_take(corpus.sentences.offsets, chosen)
-    sentence_terms = np.maximum(index.rows[:2, positions].T, UNKNOWN).ravel()
+    sentence_terms = np.maximum(index.rows[:order, positions].T, UNKNOWN).ravel()
     examples = svm.Examples(
-        sentence_terms, 2 * offsets, np.ones(len(chosen)), features.indices, features.data, features.indptr
+        sentence_terms, order * offsets, np.ones(len(chosen)), features.indices, features.data, features.indptr
     )
     importance = _feature_scales(examples, labels[chosen], domains, terms + buckets)
     importance[terms:] *= _GRAM_WEIGHT

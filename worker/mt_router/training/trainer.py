@@ -107,4 +107,4 @@ class Trainer:
             *self.language_models(chosen, on_model),
             *fit_classifier(self.corpus, self.index, self.labels, self.domains, np.flatnonzero(chosen)),
         )
-        return Tables(arrays, self.domains, self.options.order, self.options.drop_punctuation)
+        return Tables(arrays, self.domains, self.options.order, self.options.drop_punctuation, self.corpus.rules)
