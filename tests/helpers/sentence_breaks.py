@@ -39,6 +39,8 @@ def break_scores(split, texts, language):
     """The precision, recall and F1 of the breaks inside the texts."""
     right = found = true = 0
     for lines in texts:
-        given, known = (set(accumulate(map(len, one[:-1]))) for one in (split("".join(lines), language=language), lines))
+        given, known = (
+            set(accumulate(map(len, one[:-1]))) for one in (split("".join(lines), language=language), lines)
+        )
         right, found, true = right + len(given & known), found + len(given), true + len(known)
     return right / max(found, 1), right / true, 2 * right / (found + true)

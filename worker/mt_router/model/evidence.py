@@ -68,13 +68,18 @@ def _sum_repeats(terms: Array, ids: Array, offsets: Array, counts: Array, distin
                 counts[word] = 0
 
 
-def repeated_evidence(terms: Array, ids: Array, offsets: Array, vocabulary_size: int) -> Array:
-    """Return what to subtract so that a word said n times counts as 1 + ln n, as `[document, lane]`.
+def repeated_evidence(terms: Array, rows: Array, offsets: Array, vocabulary_size: int) -> Array:
+    """Return what to subtract so that a term in `rows` said n times counts as 1 + ln n, as `[document, lane]`.
 
     A document repeats its own topic, which is no further evidence of its domain.
     """
     out = np.zeros((len(offsets) - 1, terms.shape[1]), np.float32)
-    _sum_repeats(terms, ids, offsets, np.zeros(vocabulary_size, np.int32), np.empty(_WINDOW + 1, np.int32), out)
+    counts, distinct = (
+        np.zeros(len(terms) if len(rows) > 1 else vocabulary_size, np.int32),
+        np.empty(_WINDOW + 1, np.int32),
+    )
+    for level, own in enumerate(rows):
+        _sum_repeats(terms, np.maximum(own, UNKNOWN) if level else own, offsets, counts, distinct, out)
     return out
 
 

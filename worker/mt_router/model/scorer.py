@@ -125,7 +125,10 @@ def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
     word_counts = count_words(tokens, ids, arrays.familiarity)
     js = divergences(tables, tokens, ids, documents, arrays.shares)
     probabilities = token_probabilities(tables.language_models, rows)
-    del ids, rows, terms  # The weights take the most memory.
+    # Where a word takes several tokens, it is the longer terms that a document repeats.
+    worded = terms if tables.term_order > 2 else terms[:1]
+    repeats = repeated_evidence(arrays.term_evidence, worded, marked.offsets[documents], len(arrays.shares))
+    del ids, rows, terms, worded  # The weights take the most memory.
     weights = mixture_weights(probabilities, components, marked.offsets, documents)
     likelihoods = log_likelihoods(probabilities, marked)[:, :components]
     sentences = Measures(lengths_of(marked.offsets) - 1, likelihoods, evidence, word_counts, weights.sentences)
@@ -139,6 +142,5 @@ def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
         word_counts=ragged_sum(word_counts, documents),
         weights=weights.documents,
     )
-    repeats = repeated_evidence(arrays.term_evidence, marked.ids, marked.offsets[documents], len(arrays.shares))
     whole.margins[:] -= repeats[:, : tables.domains]
     return Scores(whole, sentences, js, weights)

@@ -27,6 +27,7 @@ class TextRules(NamedTuple):
     joins_clusters: bool = False  # whether an unspaced letter is one token with its marks and vowel signs
     split_clitics: bool = True  # of Arabic words
     term_order: int = 2  # the most tokens in one of the classifier's terms
+    weighs_style: bool = False  # whether a domain's probability also rests on sentence length and perplexity
 
 
 @cache

@@ -118,7 +118,7 @@ def _build_language(
     trainer, documents = _read(settings, reports, progress)
     progress(f"{language}: calibrating on held-out text")
     held = score_held_out(trainer, documents)
-    calibration = calibrate(held, len(domains))
+    calibration = calibrate(held, len(domains), trainer.corpus.rules.weighs_style)
     warnings = [f"{one.domain}: {warning}" for one in reports for warning in one.tally.warnings or ()]
     warnings += _confusions(held, calibration, domains) if held else ()
     if calibration.novelty is None:

@@ -26,18 +26,18 @@ def _baseline(held: HeldOut, confidence: Array, domains: int) -> Baseline:
     return Baseline(*table.round(5))
 
 
-def calibrate(held: HeldOut | None, domains: int) -> Calibration:
+def calibrate(held: HeldOut | None, domains: int, with_style: bool) -> Calibration:
     """Fit the calibration to held-out documents. Without any, it is the prior."""
     if held is None:
         return Calibration(prior(domains, with_js=True), prior(domains, with_js=False), None, None)
     usual, single = held.where(held.lines <= LONGEST_CALIBRATED), held.where(held.lines == 1)
     # Equal, except that a thin profile loses close calls: it fits a little of everyone's text.
     priors = np.sqrt(np.minimum(np.bincount(single.labels), _WELL_COVERED))
-    documents = fit_logit(usual.measures, usual.js, usual.labels, priors)
+    documents = fit_logit(usual.measures, usual.js, usual.labels, priors, with_style)
     enough = np.bincount(single.labels).min() >= FEWEST_DOCUMENTS
     return Calibration(
         documents,
-        fit_logit(single.measures, None, single.labels, priors),
+        fit_logit(single.measures, None, single.labels, priors, with_style),
         fit_novelty(usual.measures, usual.js, usual.labels) if enough else None,
         _baseline(held, domain_probabilities(documents, held.measures, held.js).max(axis=1), domains),
     )

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from mt_router.compiled.jit import Array
-from mt_router.model.probabilities import Logit, Signals, length_terms, predict, signals_of
+from mt_router.model.probabilities import LENGTH_TERMS, Logit, Signals, predict, signals_of, terms_of
 from mt_router.model.scorer import Measures
 
 # Set by hand, for corpora too small to fit: the likelihood and the classifier count with the square root of length.
@@ -15,25 +15,26 @@ _PRIOR_STRENGTH = 1.0  # a unit Gaussian around the prior, which a few dozen doc
 _SOLVER_OPTIONS = {"maxiter": 150, "ftol": 1e-6, "maxcor": 30}  # set by hand, to bound the time of a build
 
 
-def prior(domains: int, with_js: bool) -> Logit:
+def prior(domains: int, with_js: bool, terms: int = LENGTH_TERMS) -> Logit:
     """Return the model that a fit starts from, which also serves corpora too small to fit."""
     slopes = np.array((_PRIOR_SLOPES if with_js else _PRIOR_SLOPES._replace(js=None)).present())
-    return Logit(slopes, np.zeros((domains, slopes.shape[1])))
+    return Logit(slopes, np.zeros((domains, terms)))
 
 
-def fit_logit(measures: Measures, js: Array | None, labels: Array, priors: Array) -> Logit:
+def fit_logit(measures: Measures, js: Array | None, labels: Array, priors: Array, with_style: bool = False) -> Logit:
     """Maximise the penalised likelihood of `labels`, with the domains weighted as in `priors`.
 
     Each domain's biases absorb what the size of its corpus does to its scores.
     """
-    terms = length_terms(measures.tokens)
+    terms = terms_of(measures, with_style)
     signals = [signal - signal.mean(axis=1, keepdims=True) for signal in signals_of(measures, js).present()]
     importance = (len(labels) * priors / priors.sum() / np.bincount(labels))[labels]
-    first = prior(len(priors), with_js=js is not None)
-    start, rows = np.concatenate(first), np.arange(len(labels))
+    first = prior(len(priors), js is not None, terms.shape[1])
+    start, rows = np.concatenate(first, axis=None), np.arange(len(labels))
 
     def unpack(flat: Array) -> Logit:
-        return Logit(*np.split(flat.reshape(start.shape), [len(signals)]))
+        slopes, biases = np.split(flat, [first.slopes.size])
+        return Logit(slopes.reshape(first.slopes.shape), biases.reshape(first.biases.shape))
 
     def loss(flat: Array) -> tuple[float, Array]:
         errors = predict(unpack(flat), terms, signals)
@@ -41,11 +42,12 @@ def fit_logit(measures: Measures, js: Array | None, labels: Array, priors: Array
         errors[rows, labels] -= 1
         errors *= importance[:, None]
         by_row = np.column_stack([*(np.einsum("rd,rd->r", errors, signal) for signal in signals), errors])
-        drift = flat - start.ravel()
-        gradient = np.einsum("rp,rt->pt", by_row, terms).ravel() + _PRIOR_STRENGTH * drift
+        slopes, biases = np.split(np.einsum("rp,rt->pt", by_row, terms), [len(signals)])
+        drift = flat - start
+        gradient = np.concatenate([slopes[:, :LENGTH_TERMS], biases], axis=None) + _PRIOR_STRENGTH * drift
         return cost + _PRIOR_STRENGTH * (drift**2).sum() / 2, gradient
 
     # A better fit may never count against a domain, at any length.
     bounds = [(0, None)] * first.slopes.size + [(None, None)] * first.biases.size
-    best = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options=_SOLVER_OPTIONS)
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=_SOLVER_OPTIONS)
     return unpack(best.x.round(5))
