@@ -105,7 +105,9 @@ def _string(fields: dict[str, Any], name: str) -> str | None:
 
 
 def _language(fields: dict[str, Any], name: str) -> str | None:
-    if type(written := fields.get(name)) is str and (tag := languages.canonical(written)):
+    if (written := fields.get(name)) is None:
+        return None
+    if type(written) is str and (tag := languages.canonical(written)):
         return None if tag == "und" else tag
     if (written := _string(fields, name)) and (name, written.strip().lower()) != ("source_lang", "auto"):
         raise _invalid(f"{name} must be a BCP 47 tag, such as en or pt-BR")
@@ -139,7 +141,7 @@ def _document(raw: bytes | None, limits: Limits, names: FieldNames | None) -> Do
     if names and (missing := names.missing(fields)):
         fields |= missing
         raw = orjson.dumps(fields_as_written(raw) | missing)  # Engines read our names from the decision.
-    text_format = _format(fields) if "format" in fields else Format.TEXT
+    text_format = _format(fields) if "format" in fields else _FORMATS["text"]
     content = _content(fields, limits)
     if len(raw) > _LARGE and (rejection := size_rejection(limits, 0, _fewest_tokens(content))):
         raise rejection

@@ -6,6 +6,8 @@ from itertools import count, islice, repeat
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mt_router.config.load import load_settings
 from mt_router.config.settings import Settings
 from mt_router.errors import ConfigError
@@ -27,6 +29,7 @@ from mt_router.routing.step import Unavailable
 
 _ALL_AVAILABLE = Unavailable()
 _BYTES_AT_ONCE = 256 << 10  # Enough to spread NumPy's overhead, little enough to stay in cache.
+_LARGE_BLOCK = 16 << 20  # bytes; more than all of a chunk's arrays
 _LEAST_BYTES = 100  # for each document, so that a chunk of tiny or rejected ones ends too
 
 
@@ -40,6 +43,14 @@ def _chunks(documents: Iterable[Document | Rejection]) -> Iterator[list[Document
             chunk, size = [], 0
     if chunk:
         yield chunk
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing each chunk's arrays back to the system, whose page faults cost a seventh of the time.
+
+    Once a large block has been freed, it keeps up to twice that much for reuse (see M_MMAP_THRESHOLD in mallopt(3)).
+    """
+    np.empty(_LARGE_BLOCK, np.uint8)
 
 
 def _check_engines(settings: Settings, bundle: Bundle) -> None:
@@ -64,6 +75,7 @@ class Router:
             raise ConfigError("engines: none is configured; add [engines.general] with a topic and fallback = true")
         self.settings, self.bundle = settings, bundle or load_bundle(settings.bundle)
         _check_engines(settings, self.bundle)
+        _keep_freed_memory()
         self._assessor, self._encoder = Assessor(settings, self.bundle), Encoder(self.bundle)
         self.field_names = FieldNames(settings) or None
         self._tenants = frozenset(tenant for engine in settings.engines.values() for tenant in engine.tenants or ())

@@ -16,7 +16,7 @@ from mt_router.text.full_stops import goes_on, role_table
 from mt_router.text.rules import TextRules
 
 _DOT, _QUOTE, _CR, _LF, _DASH, _STAR, _BULLET, _ELLIPSIS = map(ord, '."\r\n-*•…')
-_CLOSING_GUILLEMET, _OPENING_QUOTE, _OPENING_SINGLE = map(ord, "»“‘")
+_CLOSING_GUILLEMET, _OPENING_QUOTE, _OPENING_SINGLE, _SPACE, _COMMA = map(ord, "»“‘ ,")
 _OPENING_TAG, _PLACEHOLDER, _PARAGRAPH = map(ord, (ch.OPENING_TAG, ch.PLACEHOLDER, ch.PARAGRAPH))
 
 Options = tuple[bool, int, bool]  # has_ordinals, unpunctuated_length and ignores_blanks, as in `TextRules`
@@ -87,6 +87,19 @@ def _closes(table: Array, point: int, mark: int, inside_quotes: bool) -> bool:
     return inside_quotes if point == _QUOTE else point != _OPENING_QUOTE and point != _OPENING_SINGLE
 
 
+@inline
+def _skip_words(text: Array, table: Array, position: int) -> int:
+    """Pass the words, commas and plain spaces after a letter. They are most of a text, and no break falls in them."""
+    while position < len(text):
+        point = text[position]
+        if (kind_of(table, point) > ch.DIGIT) & (point != _SPACE) & (point != _COMMA):
+            break
+        position += 1
+    while text[position - 1] == _SPACE:  # These belong to the next gap.
+        position -= 1
+    return position
+
+
 @kernel
 def _split_text(text: Array, table: Array, roles: Array, options: Options, base: int, starts: Array, count: int) -> int:
     """Append to `starts` where each sentence after the first begins; return the new count."""
@@ -126,12 +139,8 @@ def _split_text(text: Array, table: Array, roles: Array, options: Options, base:
         kind = kind_of(table, point)
         has_words |= kind == ch.LETTER or is_unspaced(kind)
         position += 1
-        if kind == ch.LETTER:  # Most text is letters and plain spaces, where nothing can happen.
-            while position + 1 < len(text) and (
-                (kind_of(table, text[position + 1]) == ch.LETTER)
-                & ((kind_of(table, text[position]) == ch.LETTER) | (text[position] == 32))
-            ):
-                position += 2
+        if kind == ch.LETTER:
+            position = _skip_words(text, table, position)
     return count - (is_blank and ignores_blanks)  # An address at the end stays with the sentence before it.
 
 

@@ -1,10 +1,8 @@
 """All that decides how a bundle reads text: the version of its masks, and its language's rules."""
 
 from collections.abc import Sequence
-from itertools import repeat
 from typing import NamedTuple
 
-from mt_router.messages.document import Format
 from mt_router.text.markup import first_release, masking
 from mt_router.text.rules import TextRules
 from mt_router.text.tokens import Tokens, tokenise_texts
@@ -21,6 +19,6 @@ class Tokeniser(NamedTuple):
     rules: TextRules
     signature: str = LATEST
 
-    def tokenise(self, sentences: Sequence[str], text_format: Format = Format.TEXT) -> Tokens:
-        """Mask the sentences, and tokenise them."""
-        return tokenise_texts(MASKS[self.signature](sentences, repeat(text_format)), self.rules)
+    def tokenise(self, sentences: Sequence[str]) -> Tokens:
+        """Mask plain sentences, and tokenise them."""
+        return tokenise_texts(MASKS[self.signature](sentences, masking.ALL_PLAIN), self.rules)

@@ -85,8 +85,8 @@ def _close_arabic_word(out: Tokens, count: int, end: int) -> int:
 
 @inline
 def _stands_alone(text: Array, table: Array, position: int) -> bool:
-    is_inside = 0 < position < len(text) - 1
-    return is_inside and ch.kind_of(table, text[position - 1]) == ch.SPACE == ch.kind_of(table, text[position + 1])
+    after_space = position == 0 or ch.kind_of(table, text[position - 1]) == ch.SPACE
+    return after_space and (position + 1 == len(text) or ch.kind_of(table, text[position + 1]) == ch.SPACE)
 
 
 @inline
@@ -141,15 +141,19 @@ def _tokenise_sentence(text: Array, table: Array, split_clitics: bool, out: Toke
 
 
 @kernel
-def _tokenise_all(points: Array, starts: Array, ends: Array, table: Array, clitics: bool, out: Tokens) -> None:
-    """Fill `out` with the tokens of each sentence.
+def _tokenise_all(
+    points: Array, offsets: Array, composed: Array, composed_offsets: Array, table: Array, clitics: bool, out: Tokens
+) -> None:
+    """Fill `out` with the tokens of each sentence, from `composed` where that has the sentence.
 
-    Requires sentences in NFKC where `_flag_uncomposed` asks for it, and `out` to have room for a token and two
-    letters for each code point.
+    Requires `composed` to have each sentence that `_flag_uncomposed` asks for, in NFKC and followed by a space, and
+    `out` to have room for a token and two letters for each code point.
     """
     count = out.letter_offsets[0] = out.sentence_offsets[0] = 0
-    for sentence in range(len(starts)):
-        count = _tokenise_sentence(points[starts[sentence] : ends[sentence]], table, clitics, out, count)
+    for sentence in range(len(offsets) - 1):
+        start, end = composed_offsets[sentence], composed_offsets[sentence + 1]
+        text = composed[start:end] if start < end else points[offsets[sentence] : offsets[sentence + 1]]
+        count = _tokenise_sentence(text, table, clitics, out, count)
         out.sentence_offsets[sentence + 1] = count
 
 
@@ -169,18 +173,13 @@ def _flag_uncomposed(points: Array, offsets: Array, table: Array, flagged: Array
 def tokenise_points(points: Array, offsets: Array, rules: TextRules) -> Tokens:
     """Tokenise the masked sentences that `offsets` marks in `points`."""
     table = ch.character_table(rules.folds, rules.terminals, rules.joins_clusters)
-    starts, ends = offsets[:-1], offsets[1:]
-    flagged = np.empty(len(starts), bool)
+    flagged, lengths = np.empty(len(offsets) - 1, bool), np.zeros(len(offsets) - 1, np.int64)
     _flag_uncomposed(points, offsets, table, flagged)
-    if flagged.any():
-        spans = zip(starts[flagged].tolist(), ends[flagged].tolist(), strict=True)
-        composed = [ch.compose(ch.text_of(points[start:end])) for start, end in spans]
-        moved = len(points) + offsets_of([len(sentence) for sentence in composed])
-        starts, ends = starts.copy(), ends.copy()
-        starts[flagged], ends[flagged] = moved[:-1], moved[1:]
-        points = np.concatenate([points, ch.code_points("".join(composed))])
-        points.flags.writeable = False  # Numba would compile a second kernel for a writable array.
-    most = int((ends - starts).sum())
+    spans = zip(offsets[:-1][flagged].tolist(), offsets[1:][flagged].tolist(), strict=True)
+    sentences = [ch.compose(ch.text_of(points[start:end])) + " " for start, end in spans]
+    lengths[flagged] = list(map(len, sentences))
+    composed = ch.code_points("".join(sentences))
+    most = len(points) + len(composed)
     out = Tokens(
         np.empty(2 * most + 8, np.uint32),
         np.empty(most + 1, np.int64),
@@ -188,7 +187,7 @@ def tokenise_points(points: Array, offsets: Array, rules: TextRules) -> Tokens:
         np.empty(most, np.uint8),
         np.empty(len(offsets), np.int64),
     )
-    _tokenise_all(points, starts, ends, table, rules.split_clitics, out)
+    _tokenise_all(points, offsets, composed, offsets_of(lengths), table, rules.split_clitics, out)
     count = out.sentence_offsets[-1]
     letters = out.letters[: out.letter_offsets[count]]
     return Tokens(letters, out.letter_offsets[: count + 1], out.hashes[:count], out.kinds[:count], out.sentence_offsets)

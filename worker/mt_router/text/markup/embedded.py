@@ -20,7 +20,12 @@ _OPENER = re.compile(
        |(?P<comment>!--(?=[^<]{0,4000}?-->)|!(?i:doctype)\s|\?xml\s))?""",
     re.VERBOSE,
 )
+_REFERENCE = re.compile(r"&#?\w{1,32};")
 _STRAY_AMPERSAND = re.compile(r"&(?!#?\w{1,32};)")
+
+
+def _unescape_tag(match: re.Match[str]) -> str:
+    return f"{3 * FILLER}<{match[1]}>{3 * FILLER}"
 
 
 def _keep_tags(text: str) -> str:
@@ -37,8 +42,10 @@ def _keep_tags(text: str) -> str:
 
 def mask_embedded(text: str) -> str:
     """Mask the tags and character references in plain text, also tags that are escaped once more."""
-    if "<" not in text and ("&" not in text or ";" not in text):
+    if not (("<" in text and ">" in text) or ("&" in text and _REFERENCE.search(text))):
         return text
-    if "&lt;" in text:
-        text = _ESCAPED_TAG.sub(rf"{3 * FILLER}<\1>{3 * FILLER}", text)
-    return cover(text, html_spans(_keep_tags(text)))
+    # Most such texts have a tag or two, so only the stretch that holds them is parsed.
+    start = min(place for place in (text.find("<"), text.find("&")) if place >= 0)
+    end = max(text.rfind(">"), text.rfind(";"), start) + 1
+    stretch = _ESCAPED_TAG.sub(_unescape_tag, text[start:end])
+    return text[:start] + cover(stretch, html_spans(_keep_tags(stretch))) + text[end:]

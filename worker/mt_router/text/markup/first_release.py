@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 from mt_router.messages.document import Format
 from mt_router.text.characters import FILLER, OPENING_TAG, PARAGRAPH
@@ -36,12 +36,10 @@ def _mask_html(match: re.Match[str]) -> str:
     return (first + (PARAGRAPH if name in _BLOCKS else "")).ljust(length, FILLER)
 
 
-def _mask_markup(text: str, text_format: Format) -> str:
-    if text_format is Format.HTML:
-        return _HTML.sub(_mask_html, text)
-    return mask_markdown(text) if text_format is Format.MARKDOWN else text
-
-
-def mask(texts: Sequence[str], formats: Iterable[Format]) -> list[str]:
-    """Mask the placeholders, and the markup of each text's format."""
-    return list(map(mask_placeholders, map(_mask_markup, texts, formats)))
+def mask(texts: Sequence[str], formats: Mapping[int, Format]) -> list[str]:
+    """Mask the markup of the texts that have a format, and then the placeholders."""
+    masked = list(texts)
+    for index, text_format in formats.items():
+        text = texts[index]
+        masked[index] = _HTML.sub(_mask_html, text) if text_format is Format.HTML else mask_markdown(text)
+    return list(map(mask_placeholders, masked))

@@ -1,6 +1,7 @@
 """Finds the markup in HTML, with a tokeniser that follows the WHATWG standard."""
 
 import re
+from collections.abc import Iterator
 
 import turbohtml
 from turbohtml import TokenType
@@ -28,44 +29,55 @@ _RAW_TEXT = frozenset({"script", "style", "iframe", "noembed", "noframes", "xmp"
 _NOT_TEXT = {"pre": CLOSES_BLOCK, "template": FILLER, "rt": FILLER, "rp": FILLER} | dict.fromkeys(
     ("code", "kbd", "samp", "math", "svg"), HIDDEN_WORD
 )
-_LINE_ENDS = str.maketrans("\r\n\f", "   ")
-_INDENTATION = re.compile("[ \t]{2,}")
+_MAY_HIDE = re.compile(f"</(?i:{'|'.join(_NOT_TEXT)})\\b")
+_TEXT, _START_TAG, _END_TAG = TokenType.TEXT, TokenType.START_TAG, TokenType.END_TAG  # quicker to look up
+_INDENTATION = re.compile("  +")
 
 
-def html_spans(source: str) -> list[Span]:
-    """List the tags, comments and character references, and the elements that hold no text."""
+def _on_one_line(source: str) -> str:
+    return source.replace("\n", " ").replace("\r", " ").replace("\f", " ")
+
+
+def _tokens(line: str) -> Iterator[turbohtml.Token]:
+    return turbohtml.tokenize(line, resolve_references=False, capture_source=True, capture_attributes=False)
+
+
+def _hidden_elements(line: str) -> dict[int, tuple[int, str]]:
+    """Find the elements that hold no text. Returns the end and the stand-in of each, by its start."""
+    found, opened = {}, {name: list[int]() for name in _NOT_TEXT}
+    for token in _tokens(line) if _MAY_HIDE.search(line) else ():
+        if (starts := opened.get(name := token.tag or "")) is None or token.self_closing:
+            continue
+        if token.type is _START_TAG:
+            starts.append(token.col)
+        elif starts:
+            found[starts.pop()] = token.col + len(token.source or ""), _NOT_TEXT[name]
+    return found
+
+
+def html_spans(source: str) -> Iterator[Span]:
+    """Yield the tags, comments and character references, and the elements that hold no text."""
     # On one line, a token's column is its offset. The standard drops `</>` without a token.
-    line = source.translate(_LINE_ENDS).replace("</>", "<!>")
-    spans: list[Span] = []
-    hidden, depth, first, end, is_raw = None, 0, 0, 0, False
-    for token in turbohtml.tokenize(line, resolve_references=False, capture_source=True, capture_attributes=False):
-        kind, start, name = token.type, token.col, token.tag or ""
-        end = start + len(token.source or token.data or "")
-        if kind == TokenType.TEXT:
-            if is_raw:
-                spans.append((start, end, FILLER))
-        elif kind == TokenType.START_TAG:
+    line = _on_one_line(source).replace("</>", "<!>")
+    hidden, end, is_raw = _hidden_elements(line), 0, False
+    for token in _tokens(line):
+        if (start := token.col) < end:
+            continue
+        kind, name, end = token.type, token.tag or "", start + len(token.source or token.data or "")
+        if kind is _START_TAG:
             is_raw = name in _RAW_TEXT and not token.self_closing
-            if hidden is None and name in _NOT_TEXT:
-                hidden, first = name, len(spans)
-            depth += name == hidden and not token.self_closing
-            hidden = hidden if depth else None
-            spans.append((start, end, _OPENING.get(name, OPENS_INLINE)))
-        elif kind == TokenType.END_TAG:
-            is_raw, depth = False, depth - (name == hidden)
-            if name == hidden and not depth:
-                spans[first:], hidden = [(spans[first][0], end, _NOT_TEXT[name])], None
-            else:
-                spans.append((start, end, _CLOSING.get(name, CLOSES_INLINE)))
-        else:
-            is_character = kind == TokenType.CHARACTER_REFERENCE and not is_raw
-            spans.append((start, end, (token.data or "") if is_character else FILLER))
-    return [*spans, (end, len(source), FILLER)] if end < len(source) else spans  # A tag that is cut off has no token.
+            end, stand_in = hidden.get(start) or (end, _OPENING.get(name, OPENS_INLINE))
+            yield start, end, stand_in
+        elif kind is _END_TAG:
+            is_raw = False
+            yield start, end, _CLOSING.get(name, CLOSES_INLINE)
+        elif kind is not _TEXT or is_raw:
+            yield start, end, (token.data or "") if kind is TokenType.CHARACTER_REFERENCE else FILLER
+    if end < len(source):  # A tag that is cut off has no token.
+        yield end, len(source), FILLER
 
 
 def mask_html(text: str) -> str:
     """Mask an HTML document's markup. Its line ends and indentation count as one space, as in a browser."""
-    line = text.translate(_LINE_ENDS)
-    if "  " in line or "\t" in line:
-        line = _INDENTATION.sub(lambda run: " ".ljust(len(run[0]), FILLER), line)
+    line = _INDENTATION.sub(lambda run: " ".ljust(len(run[0]), FILLER), _on_one_line(text).replace("\t", " "))
     return cover(line, html_spans(text))

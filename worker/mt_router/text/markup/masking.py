@@ -1,7 +1,7 @@
 """Masks documents and corpus segments alike, so that building and serving see the same text."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import repeat
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 
 from mt_router.messages.document import Format
 from mt_router.text.characters import FILLER, OPENING_TAG, PLACEHOLDER
@@ -10,20 +10,30 @@ from mt_router.text.markup.embedded import mask_embedded
 from mt_router.text.markup.html import mask_html
 from mt_router.text.markup.markdown import mask_markdown
 from mt_router.text.markup.placeholders import mask_choices, mask_codes, mask_placeholders
+from mt_router.text.markup.suspects import MARKUP, suspects
 
-Mask = Callable[[Sequence[str], Iterable[Format]], list[str]]
+Mask = Callable[[Sequence[str], Mapping[int, Format]], list[str]]
+ALL_PLAIN: Mapping[int, Format] = MappingProxyType({})
 _PARSERS = {Format.TEXT: mask_embedded, Format.HTML: mask_html, Format.MARKDOWN: mask_markdown}
 
 
-def _mask_markup(text: str, text_format: Format) -> str:
-    if text_format is Format.TEXT and not ("<" in text or "&" in text or "{" in text or "}" in text):
-        return mask_placeholders(text) if "%" in text else text
-    return mask_placeholders(mask_choices(_PARSERS[text_format](mask_codes(text))))
+def mask(texts: Sequence[str], formats: Mapping[int, Format] = ALL_PLAIN) -> list[str]:
+    """Replace each text's markup, placeholders and addresses with stand-ins of the same length.
 
-
-def mask(texts: Sequence[str], formats: Iterable[Format] = repeat(Format.TEXT)) -> list[str]:
-    """Replace each text's markup, placeholders and addresses with stand-ins of the same length."""
-    return mask_addresses(list(map(_mask_markup, texts, formats)))
+    `formats` has the format of each text that is not plain, by its index.
+    """
+    masked, found = list(texts), suspects(texts)
+    changed = []
+    for index in {*formats, *(index for index, own in found.items() if any(hints & MARKUP for _, _, hints in own))}:
+        parse = _PARSERS[formats.get(index, Format.TEXT)]
+        masked[index] = mask_placeholders(mask_choices(parse(mask_codes(texts[index]))))
+        changed += [index] if masked[index] != texts[index] else []
+    if changed:  # Markup hid some of the suspects, and references may have spelt others.
+        again = suspects([masked[index] for index in changed])
+        found |= {index: again.get(place, []) for place, index in enumerate(changed)}
+    for index, stretches in found.items():
+        masked[index] = mask_addresses(masked[index], stretches)
+    return masked
 
 
 def visible(texts: Sequence[str]) -> list[str]:

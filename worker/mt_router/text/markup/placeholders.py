@@ -12,10 +12,8 @@ _PRINTF = re.compile(
     r"%(?<!\d%)(?:(?:\d{1,2}\$|\(\w{1,100}\))?[-+#]?\d{0,3}(?:\.\d{1,2})?(?:ll?|h|z)?[sdifuxXgc@]|\d)(?![a-z\d])"
 )
 # Phrase writes `{1>…<1}` and `{b>…<b}`, memoQ `[1}…{2]`, and i18next `<1>…</1>`.
-_PAIRED_CODE = re.compile(
-    r"(?P<opening>\{(?:\d{1,4}|[biu_^]{1,5})>|\[\d{1,4}\}|<(?P<number>\d{1,3})>(?=.{0,500}?</(?P=number)>))"
-    r"|<(?:\d{1,4}|[biu_^]{1,5})\}|\{\d{1,4}\]|</\d{1,3}>|(?P<empty><\d{1,3}/>)"
-)
+_PAIRED_CODE = re.compile(r"\{(?:\d{1,4}|[biu_^]{1,5})>|<(?:\d{1,4}|[biu_^]{1,5})\}|\[\d{1,4}\}|\{\d{1,4}\]")
+_NUMBERED_TAG = re.compile(r"<(?:(\d{1,3})>(?=.{0,500}?</\1>)|/\d{1,3}>|\d{1,3}/>)")
 _CODES_BETWEEN_BLOCKS = re.compile(r"<\d{1,4}\}(?=\{\d{1,4}>(?:\{[biu\d]{1,4}>)*+(\w))")
 
 
@@ -24,9 +22,11 @@ def _hide(match: re.Match[str]) -> str:
 
 
 def _hide_code(match: re.Match[str]) -> str:
-    return (
-        _hide(match) if match["empty"] else (OPENING_TAG if match["opening"] else FILLER).ljust(len(match[0]), FILLER)
-    )
+    code = match[0]
+    if code.endswith("/>"):
+        return _hide(match)
+    opens = code.startswith("[") or (code.endswith(">") and not code.startswith("</"))
+    return (OPENING_TAG if opens else FILLER).ljust(len(code), FILLER)
 
 
 def _part_blocks(match: re.Match[str]) -> str:
@@ -36,9 +36,9 @@ def _part_blocks(match: re.Match[str]) -> str:
 
 def mask_codes(text: str) -> str:
     """Mask the paired codes of translation tools, which may lie inside a word."""
-    if "{" in text or "}" in text or ("<" in text and "/" in text):
-        return _PAIRED_CODE.sub(_hide_code, _CODES_BETWEEN_BLOCKS.sub(_part_blocks, text))
-    return text
+    if ("{" in text or "}" in text) and ("<" in text or ">" in text or "[" in text or "]" in text):
+        text = _PAIRED_CODE.sub(_hide_code, _CODES_BETWEEN_BLOCKS.sub(_part_blocks, text))
+    return _NUMBERED_TAG.sub(_hide_code, text) if ">" in text else text
 
 
 def mask_choices(text: str) -> str:

@@ -1,5 +1,6 @@
 """Spans of markup, and the stand-ins that take their place."""
 
+import io
 from collections.abc import Iterable
 
 from mt_router.text.characters import FILLER, OPENING_TAG, PARAGRAPH, PLACEHOLDER
@@ -14,8 +15,9 @@ HIDDEN_WORD = PLACEHOLDER  # It parts the words around it, and no sentence is cu
 
 def cover(text: str, spans: Iterable[Span]) -> str:
     """Replace each span with its stand-in, padded to the same length. Requires spans in order, with no overlap."""
-    pieces, position = list[str](), 0
+    covered, position = io.StringIO(), 0  # A list of the pieces would take 50 times the text's memory.
     for start, end, stand_in in spans:
-        pieces += text[position:start], stand_in.ljust(end - start, PLACEHOLDER if stand_in == HIDDEN_WORD else FILLER)
+        padding = PLACEHOLDER if stand_in == HIDDEN_WORD else FILLER
+        covered.write(text[position:start] + stand_in.ljust(end - start, padding))
         position = end
-    return "".join([*pieces, text[position:]]) if pieces else text
+    return covered.getvalue() + text[position:] if position else text
