@@ -45,7 +45,7 @@ def refitted(language, left_out):
     router, held = built(language, left_out)
     profile = router.bundle.profiles[language]
     profile = replace(profile, calibration=profile.calibration._replace(novelty=fitting.fit_novelty(*held)))
-    return Router(router.settings, Bundle(router.bundle.hash, {language: profile}))
+    return Router(router.settings, Bundle(router.bundle.hash, router.bundle.mask, {language: profile}))
 
 
 def fallback_rates():

@@ -9,15 +9,6 @@ from mt_router.corpora.finding import find_files
 from mt_router.corpora.reading import Tally, read_texts
 
 
-@pytest.fixture
-def read(tmp_path):
-    def texts(name, content, language="en", tally=None):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(read_texts([tmp_path / name], language, tally or Tally()))
-
-    return texts
-
-
 @pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize(
     ("encoding", "ending"), [("utf-8", ""), ("utf-8-sig", ".gz"), ("utf-16", ""), ("utf-16", ".GZ")]
@@ -47,7 +38,7 @@ def test_entities_are_never_expanded_or_fetched(read, tmp_path):
 
 
 def test_plural_fuzzy_obsolete_and_untranslated_po_entries(read):
-    entries = 'msgid "file"\nmsgid_plural "files"\nmsgstr[0] "Datei"\nmsgstr[1] "Dateien"\n\n#, fuzzy\nmsgid "a"\nmsgstr "b"\n\nmsgid "c"\nmsgstr ""\n\n#~ msgid "d"\n#~ msgstr "e"\n'  # noqa: E501
+    entries = 'msgid ""\nmsgstr "Language: de"\n\nmsgid "file"\nmsgid_plural "files"\nmsgstr[0] "Datei"\nmsgstr[1] "Dateien"\n\n#, fuzzy\nmsgid "a"\nmsgstr "b"\n\nmsgid "c"\nmsgstr ""\n\n#~ msgid "d"\n#~ msgstr "e"\n'  # noqa: E501
     tally = Tally()
     assert read("a.po", entries) == ["file", "files", "a", "c"]
     assert read("a.po", entries, "de", tally) == ["Datei", "Dateien"]
@@ -77,7 +68,7 @@ def test_a_broken_file_is_an_error_with_its_place(read, name, content, place):
 
 
 def test_folders_and_globs(tmp_path):
-    for name in ("a.en", "a.de", "b.TXT", ".hidden", "Thumbs.db", "a.docs", "notes.pdf"):
+    for name in ("a.en", "a.de", "a.deu", "b.TXT", ".hidden", "Thumbs.db", "a.docs", "notes.pdf"):
         (tmp_path / name).write_text("text")
     assert [path.name for path in find_files(["."], tmp_path, "en", Tally())] == ["a.en", "b.TXT"]
     assert [path.name for path in find_files(["*.txt", "a.de"], tmp_path, "en", Tally())] == ["b.TXT", "a.de"]
@@ -129,3 +120,13 @@ def test_published_targets_are_in_their_own_script(shared, name, language, first
         if letter.isalpha()
     ]
     assert sum(first <= letter <= last for letter in letters) > 0.7 * len(letters)
+
+
+def test_init_keeps_scripts_apart_and_joins_spellings(tmp_path):
+    pairs = {"a": ("eng", "zh-CN"), "b": ("en-GB", "zh-Hant")}
+    for name, (english, chinese) in pairs.items():
+        unit = f"<tu>{tuv(english, 'Close it')}{tuv(chinese, '关闭')}</tu>"
+        (tmp_path / f"{name}.tmx").write_text(tmx(unit), encoding="utf-8")
+    cli_here("init", tmp_path)
+    domains = load_settings(tmp_path / "router.toml").domains
+    assert [list(domain.corpora) for domain in domains.values()] == [["en", "zh-Hans"], ["en", "zh-Hant"]]

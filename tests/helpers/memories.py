@@ -18,6 +18,16 @@ def tuv(language, segment):
     return f'<tuv xml:lang="{language}"><note>no</note><seg>{segment}</seg></tuv>'
 
 
+def xliff(units, languages='source-language="en" target-language="de"'):
+    namespaces = 'xmlns="urn:oasis:names:tc:xliff:document:1.2" xmlns:mq="MQXliff"'
+    return f'<xliff version="1.2" {namespaces}><file {languages}><body>{units}</body></file></xliff>'
+
+
+def po(entries, *headers):
+    lines = "".join(f'"{header}\\n"\n' for header in ("Content-Type: text/plain; charset=UTF-8", *headers))
+    return f'msgid ""\nmsgstr ""\n{lines}\n{entries}'
+
+
 def table(separator, header=("id", "EN-us", "de"), above=""):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows(

@@ -13,8 +13,13 @@ _GOLDEN = 0x9E3779B97F4A7C15
 _FORMAT = regex.compile(r"[\p{Cf}\p{Default_Ignorable_Code_Point}\ufdd0\ufdd1]")
 _DECORATION = regex.compile(r"[\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed]")
 _UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{M}\p{Nl}]]"
-_TOKEN = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}_]--{_UNSPACED}]+|[^\p{{Z}}\p{{Cc}}\p{{Cs}}\ufdd2]")
-_VARIANTS = str.maketrans("İςأإآٱىة٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "iσاااايه01234567890123456789")
+_LEADING, _TRAILING = "[เแโใไເແໂໃໄ]", rf"[[\p{{M}}ะาๅະາ]&&{_UNSPACED}&&[\u0e00-\u17ff]]"
+_CLUSTER = rf"{_UNSPACED}(?:{_TRAILING}|(?<={_LEADING}){_UNSPACED})*"
+_SPACE = r"[\p{Z}\p{Cc}\p{Cs}\ufdd2]"
+_TOKEN = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}_]--{_UNSPACED}]+|{_CLUSTER}|[^{_SPACE}]")
+_APOSTROPHE = regex.compile(rf"(?V1)ʼ|(?<=[^{_SPACE}])[’‘‛]|[’‘‛](?=[^{_SPACE}])")
+_HYPHEN = regex.compile(rf"(?V1)(?<=[^{_SPACE}])‐|‐(?=[^{_SPACE}])")
+_VARIANTS = str.maketrans("ıİςأإآٱىة٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "iiσاااايه01234567890123456789")
 _DEFINITE = regex.compile(r"(و|ف(?=ال))?+(?:(ال)|(ل)ل|([بك])ال)(.{3,})")
 _INDEFINITE = regex.compile(r"(و(?=.{3}))?+(.{3,}?(?=(?:هما|ها|هم|هن|كم|نا)$)|.+)(.*)")
 
@@ -30,6 +35,7 @@ def _clitics(word):
 
 def plain_tokens(sentence):
     text = _DECORATION.sub("", unicodedata.normalize("NFKC", _FORMAT.sub("", sentence))).translate(_VARIANTS)
+    text = _HYPHEN.sub("-", _APOSTROPHE.sub("'", text))
     return [token for word in _TOKEN.findall("".join(map(str.lower, text))) for token in _clitics(word)]
 
 

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-ANY_TEXT = st.text(st.characters() | st.sampled_from(' .\n"”。<>{}%\u0301\u200b\u064eaZ1ا'), max_size=60)
+ANY_TEXT = st.text(st.characters() | st.sampled_from(' .\n"”。<>{}%\u0301\u200b\u064eaZ1ا’เกา'), max_size=60)
 MANUALS = (
     "Switch off the pump and close the inlet valve. Remove the cover, rinse the filter and check the seal for wear. "
 )

@@ -79,7 +79,7 @@ def test_evidence_sums_each_word_each_pair_and_the_spelling_of_unknown_words(pro
 def test_a_repeated_word_counts_logarithmically_within_each_window(times, counted):
     word = END + 1
     terms, ids = np.ones((word + 1, LANES), np.float32), np.full(2 * times, word, np.int32)
-    surplus = repeated_evidence(terms, ids, np.array([0, times, 2 * times]), len(terms))
+    surplus = repeated_evidence(terms, ids[None], np.array([0, times, 2 * times]), len(terms))
     assert times - surplus[:, 0] == pytest.approx([counted] * 2, abs=1e-3)
 
 

@@ -108,12 +108,24 @@ def test_each_step_since_a_bundles_format_is_applied_in_order(own_sample, router
     assert migrated == router.route(document()) | {"bundle": read_manifest(folder)["hash"]}
 
 
-def test_a_bundle_keeps_its_own_tokeniser_when_a_later_one_is_added(own_sample, router, monkeypatch):
-    def later(points, offsets, split_clitics):
-        return tokeniser.Tokeniser().tokenise(["other"] * (len(offsets) - 1))
-
-    monkeypatch.setitem(tokeniser.RULES, "later/2", later)
-    monkeypatch.setattr(tokeniser, "LATEST", "later/2")
+def test_a_bundle_keeps_its_own_masks_when_later_ones_are_added(own_sample, router, monkeypatch):
+    monkeypatch.setitem(tokeniser.MASKS, "later/3", lambda texts, _: [" " * len(text) for text in texts])
+    monkeypatch.setattr(tokeniser, "LATEST", "later/3")
     assert Router.from_config(own_sample).route(document()) == router.route(document())
     write_manifest(folder := own_sample.with_name("bundle"), read_manifest(folder)["languages"])
     assert Router.from_config(own_sample).route(document())["reason"] == "too_short"
+
+
+def test_a_bundle_reads_text_by_the_rules_that_it_stores(own_sample, router):
+    text, folder = "Close the valve. Remove the filter.", own_sample.with_name("bundle")
+    entries = read_manifest(folder)["languages"]
+    entries["en"]["text_rules"]["abbreviations"] += " valve"
+    write_manifest(folder, entries)
+    assert len(router.route(document(text))["sentences"]) == 2
+    assert len(Router.from_config(own_sample).route(document(text))["sentences"]) == 1
+
+
+def test_it_takes_markdown_and_other_spellings_of_its_language(released):
+    router, text = Router.from_config(released), "Close the valve and remove the filter."
+    dressed = document(f"**{text}**\n\n    code", source_lang="eng", format="markdown")
+    assert router.route(dressed)["js"] == router.route(document(text))["js"]

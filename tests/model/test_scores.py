@@ -13,6 +13,7 @@ from helpers.texts import document
 from mt_router import Router, build, load_settings, tokenise
 from mt_router.compiled.simd import padded
 from mt_router.model.mixture import mixture_weights
+from mt_router.text.markup.masking import visible
 
 WORDS = (ROOT / "profiles/manuals.train.en").read_text().split() + (ROOT / "profiles/news.train.en").read_text().split()
 SENTENCES = st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=25).map(" ".join)
@@ -63,7 +64,8 @@ def test_scores_of_real_documents(real_project, language):
     models = reference.load_models(router.settings.bundle / language, [*domains, "background"])
     profiles = {}
     for domain in domains:
-        distinct = {" ".join(line.split()) for line in corpus(folder, domain, "train", language)}
+        lines = corpus(folder, domain, "train", language)
+        distinct = dict(zip(visible(lines), lines, strict=True)).values()
         profiles[domain] = Counter(token for line in distinct for token in tokenise(line))
     tests = [corpus(folder, domain, "test", language) for domain in domains]
     for segments in [tests[0], *(run for lines in tests for run in runs_of(lines, 20)[:5])]:

@@ -125,7 +125,7 @@ def test_a_lone_sentence_has_its_documents_domain(router):
 def blends_of(router, segments):
     """What `find_blends` makes of a document that was found novel."""
     scorer = scoring.ProfileScorer(router.bundle.profiles["en"], router.settings.routing)
-    batch = scorer.score(analyse([segments], scorer.profile.tokeniser), [segments])
+    batch = scorer.score(analyse([segments], scorer.profile.tokeniser.rules), [segments])
     return find_blends(scorer, replace(batch, is_novel=np.array([True])), [segments])
 
 

@@ -4,8 +4,8 @@ import unicodedata
 
 import pytest
 
-from helpers.shared_data import corpus
-from helpers.texts import MANUALS, document, scores_of
+from helpers.shared_data import corpus, runs_of
+from helpers.texts import MANUALS, NEWS, document, scores_of
 from mt_router import Router
 
 
@@ -80,3 +80,46 @@ def test_huge_documents_keep_all_detail(router, text, sentences):
     decision = router.route(document(text, format="html"))
     assert len(decision["sentences"]) == sentences
     assert decision["sentences"][-1]["end"] == len(text)
+
+
+@pytest.mark.parametrize(
+    ("text_format", "text"),
+    [
+        (
+            "text/html; charset=utf-8",
+            "<p>\n  " + MANUALS.replace(" the ", "  \n\n  the ") + "</p><pre>The Council. A</pre>",
+        ),
+        ("Markdown", f"---\ntitle: The Council\n---\n> {MANUALS.replace('pump', '[*pump*](/a)')}\n\n```\nA. B\n```"),
+        ("text/plain", MANUALS.replace("pump", "{1>pump<1}").replace("cover", "<b>cover</b>")),
+        ("text", MANUALS.replace(". ", ". https://example.org/the-council?shall=report ")),
+    ],
+)
+def test_each_format_is_decided_on_its_visible_words(router, text_format, text):
+    assert scores_of(router.route(document(text, format=text_format))) == scores_of(router.route(document()))
+
+
+def test_a_segment_with_no_visible_text_changes_no_choice(router):
+    line = "Open the bleed valve slowly until no more air comes out."
+    alone, padded = (router.route(document(segments)) for segments in ([line], [line, "", "help@example.org"]))
+    assert (padded["reason"], len(padded["sentences"])) == (alone["reason"], 3) == ("matched", 3)
+    assert padded["js"] == alone["js"]
+
+
+@pytest.mark.parametrize("language", [None, "auto", "AUTO"])
+def test_a_link_at_the_start_does_not_decide_the_language(router, language):
+    link = "https://example.org/" + "-".join(NEWS.lower().replace(".", "").replace(",", "").split()) * 2
+    decision = router.route(document(f"{link} Schließen Sie das Ventil, bevor Sie beginnen.", source_lang=language))
+    assert decision["detected_lang"] == "de"
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_an_address_on_each_line_sends_no_more_documents_to_the_fallback(real_project, as_text):
+    router, runs = Router.from_config(real_project("en")), runs_of(corpus("opus-de-en", "medical", "test", "en"), 5)
+
+    def fallbacks(ending):
+        documents = ([line + ending for line in run] for run in runs)
+        decisions = router.route_many(document("\n".join(lines) if as_text else lines) for lines in documents)
+        return sum(one["engine"] == "general" for one in decisions)
+
+    for address in ("https://example.org/a/b?c=1", "help.desk@example.org", "/srv/files/17.pdf", "REF-2026-00412345"):
+        assert fallbacks(f" {address}") <= fallbacks("") + 2 < 10

@@ -32,3 +32,9 @@ def test_an_unknown_source_suits_only_open_engines():
 
 def test_an_unstated_target_suits_every_engine():
     assert eligible({"open": {}, "french": {"target_langs": "fr"}}, target=None) == ["open", "french"]
+
+
+def test_each_spelling_reaches_the_engine_for_its_script():
+    engines = {"any": {"target_langs": "zh"}, "traditional": {"target_langs": "zh-TW"}, "norsk": {"target_langs": "no"}}
+    assert [eligible(engines, target=tag) for tag in ("zh-Hant", "zh-HK")] == [["traditional", "any"]] * 2
+    assert [eligible(engines, target=tag) for tag in ("zh-CN", "zho", "nb-NO")] == [["any"], ["any"], ["norsk"]]

@@ -35,7 +35,9 @@ DECISION = TypeAdapter(Decision)
 @pytest.fixture(scope="module")
 def varied(router):
     """A router with awkward names of domains, that splits and diverts."""
-    bundle = Bundle(router.bundle.hash, {"en": replace(router.bundle.profiles["en"], domains=NAMES)})
+    bundle = Bundle(
+        router.bundle.hash, router.bundle.mask, {"en": replace(router.bundle.profiles["en"], domains=NAMES)}
+    )
     engines = {f"e{index}": {"domains": name, "drained": index == 0} for index, name in enumerate(NAMES)}
     return Router(settings_with(engines | GENERAL, routing={"split": True}), bundle)
 

@@ -98,3 +98,8 @@ def test_no_text_is_lost_if_one_part_is_past_a_limit(router, monkeypatch):
     cut, limited = splitting.cut, with_settings(router, routing={"split": True}, limits={"max_sentences": 9})
     monkeypatch.setattr(splitting, "cut", lambda *given: [*cut(*given), Document(b"", ["a"] * 10, source_lang="en")])
     assert [one["text"] for one in limited.route_many([document(MANUALS + NEWS)])] == [MANUALS + NEWS]
+
+
+def test_markdown_and_icu_messages_stay_whole(parts):
+    message = f"{{n, plural, one {{{MANUALS}}} other {{{NEWS}}}}}"
+    assert [len(parts(one)) for one in (document(MANUALS + NEWS, format="markdown"), document(message))] == [1, 1]

@@ -8,8 +8,9 @@ from mt_router.text import detection
 @pytest.fixture
 def identified(monkeypatch):
     """Makes the identifier give these probabilities, best first."""
+    labels = detection.identifier().nb_classes
     return lambda **ranked: monkeypatch.setattr(
-        detection, "identifier", lambda: SimpleNamespace(rank=lambda _: list(ranked.items()))
+        detection, "identifier", lambda: SimpleNamespace(rank=lambda _: list(ranked.items()), nb_classes=labels)
     )
 
 
@@ -39,6 +40,8 @@ def test_a_language_is_detected_only_if_it_clearly_leads(identified, ranked, lan
         ({"yue": 0.99, "zh": 0.01}, "zh", False),
         ({"de": 0.9, "no": 0.0}, "nb", True),
         ({"de": 1.0}, "tlh", False),
+        ({"de": 0.9, "tl": 0.0}, "fil", True),
+        ({"de": 0.9, "en": 0.0}, "eng", True),
     ],
 )
 def test_the_declared_language_is_overruled_only_by_a_wide_margin(identified, ranked, declared, is_wrong):
@@ -58,3 +61,17 @@ def test_the_declared_language_is_overruled_only_by_a_wide_margin(identified, ra
 )
 def test_a_sample_needs_four_words_and_18_bytes(text, sample):
     assert detection.sample(text) == sample
+
+
+@pytest.mark.parametrize(
+    ("language", "words", "tag"),
+    [
+        ("zh", "请关闭这个阀门", "zh"),
+        ("zh", "請關閉這個閥門", "zh-Hant"),
+        ("sr", "Затворите вентил", "sr"),
+        ("sr", "Zatvorite ventil", "sr-Latn"),
+        ("de", "Ventil schließen", "de"),
+    ],
+)
+def test_an_unusual_script_is_named(language, words, tag):
+    assert detection.with_script(language, words) == tag

@@ -65,3 +65,23 @@ def test_profiles_can_leave_tokens_out_of_js(own_sample, router, option, extra):
     dropping, texts = Router.from_config(own_sample), (MANUALS, MANUALS + extra)
     assert dropping.route(document(texts[0]))["js"] == dropping.route(document(texts[1]))["js"]
     assert router.route(document(texts[0]))["js"] != router.route(document(texts[1]))["js"]
+
+
+def test_spellings_of_one_language_share_a_profile(tmp_path):
+    corpora = {"news": {"eng": NEWS[:20]}, "manuals": {"en": ROOT / "profiles/manuals.train.en"}}
+    build(load_settings(config := write_project(tmp_path, corpora)))
+    assert Router.from_config(config).route(document())["components"] == ["news", "manuals", "background"]
+
+
+def test_a_corpus_with_markup_gives_the_clean_bundle(own_sample):
+    before = manifest(own_sample)["hash"]
+    dressed = [f'<p class="x">{{1>{line}<1}} https://example.org/{number}</p>' for number, line in enumerate(NEWS)]
+    own_sample.with_name("news.train.en").write_text("\n".join(dressed), encoding="utf-8")
+    assert build(load_settings(own_sample)).hash == before
+
+
+def test_a_corpus_in_another_language_is_reported(tmp_path):
+    german = [f"Schließen Sie das Ventil {number}, bevor Sie die Abdeckung entfernen." for number in range(20)]
+    config = write_project(tmp_path, {"news": {"en": NEWS[:20]}, "manuals": {"en": german}})
+    (warning,) = [warning for warning in build(load_settings(config)).warnings if "mostly in" in warning]
+    assert warning.startswith(f"en: manuals: {tmp_path / 'manuals.en'} seems to be mostly in de, not en")

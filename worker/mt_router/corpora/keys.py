@@ -8,6 +8,7 @@ from mt_router.corpora.units import Unit
 from mt_router.messages import languages
 
 _UNITS_JUDGED = 500
+_FEWEST_KEYS = 3  # One or two may be names, such as `iPhone`.
 _SURE_KEY = re.compile(r"[\w-]{2,}+(?:(?:\.|::?)[\w-]{2,}+)+|[^\W_]++(?:_++[^\W_]++)+", re.ASCII)
 _LIKELY_KEY = re.compile(r"[!-~]*?(?:\w[._:/]\w|[a-z][A-Z]|[a-z]-[a-z]+-[a-z])[!-~]*+|[!-~]*?\d++", re.ASCII)
 _NO_SPACES = re.compile("[!-~]{1,200}")
@@ -26,7 +27,8 @@ def _is_keyed(units: list[Unit]) -> bool:
         for (_, source), *others in filled
         if _NO_SPACES.fullmatch(source)
     )
-    return 2 * keys > len(filled)
+    is_sure = keys >= _FEWEST_KEYS or any(looks_like_key(texts[0][1]) for texts in filled)
+    return is_sure and 2 * keys > len(filled)
 
 
 def _is_key(unit: Unit, in_keyed_file: bool) -> bool:

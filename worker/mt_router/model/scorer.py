@@ -114,7 +114,7 @@ def divergences(tables: Tables, tokens: Tokens, ids: Array, documents: Array, sh
 def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
     """Score a batch of documents. `documents` gives each one's offset among the sentences.
 
-    Where the rules ignore blanks, a sentence that has no token counts only in the mixture weights.
+    Where the rules ignore blanks, a sentence that has no token counts for its document only in the mixture weights.
     """
     arrays, components = tables.arrays, tables.domains + 1
     ids = word_ids(tables, tokens)
@@ -132,15 +132,9 @@ def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
     weights = mixture_weights(probabilities, components, marked.offsets, documents)
     likelihoods = log_likelihoods(probabilities, marked)[:, :components]
     sentences = Measures(lengths_of(marked.offsets) - 1, likelihoods, evidence, word_counts, weights.sentences)
-    if tables.rules.ignores_blanks and (is_blank := sentences.tokens == 1).any():
-        for sums in (sentences.tokens, likelihoods, evidence, word_counts):
-            sums[is_blank] = 0
-    whole = Measures(
-        tokens=ragged_sum(sentences.tokens, documents),
-        log_likelihoods=ragged_sum(likelihoods, documents),
-        evidence=ragged_sum(evidence, documents),
-        word_counts=ragged_sum(word_counts, documents),
-        weights=weights.documents,
-    )
+    sums = [sentences.tokens, likelihoods, evidence, word_counts]
+    if tables.rules.ignores_blanks and not (has_tokens := sentences.tokens > 1).all():
+        sums = [(values.T * has_tokens).T for values in sums]
+    whole = Measures._make([*(ragged_sum(values, documents) for values in sums), weights.documents])
     whole.margins[:] -= repeats[:, : tables.domains]
     return Scores(whole, sentences, js, weights)
