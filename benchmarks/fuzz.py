@@ -11,14 +11,17 @@ from harness import router_for, scratch
 import atheris
 
 import mt_router.text.batch  # Numba cannot compile instrumented functions, so the kernels come first.
+import mt_router.text.markup.suspects
 
-with atheris.instrument_imports(include=["mt_router", "polib"]):
+with atheris.instrument_imports(include=["mt_router"]):
     import mt_router.corpora.reading
     import mt_router.routing.decoding
 
 from helpers.memories import FILES
 from helpers.shared_data import ROOT
 from mt_router import Rejection, RouterError, split_sentences, tokenise
+from mt_router.messages.document import Format
+from mt_router.text.markup.masking import mask
 
 FOLDER, NAMES = scratch(), [*FILES, "a.txt", "a.txt.gz"]
 
@@ -32,6 +35,7 @@ def tokeniser(data):
     text = data.decode(errors="replace")
     for is_html in (False, True):
         assert "".join(split_sentences(text, is_html)) == text
+        assert len(mask([text], {0: Format.MARKDOWN})[0]) == len(text)
         assert all(token.split() == [token] for token in tokenise(text, is_html))
 
 

@@ -25,7 +25,7 @@ from workload import cpu_seconds, documents, project, records, route_job
 ROUNDS = 5
 TOKEN = re.compile(r"\w+|[^\w\s]")
 STAGES = {
-    "Read JSON, mask markup": ("split_lines", "decode"),
+    "Read JSON, mask markup": ("split_lines", "decode", "mask_documents"),
     "Split sentences": ("split_spans",),
     "Tokenise": ("tokenise_points",),
     "Look up n-grams": ("word_ids", "with_markers", "find_rows", "token_probabilities", "log_likelihoods"),

@@ -6,7 +6,7 @@ from helpers.texts import GOVERNMENT, NEWS
 def test_it_prints_the_visible_text_and_the_tally_with_no_configuration(tmp_path):
     (tmp_path / "a.txt").write_text("<b>Größe</b> of {name}\n\nhttps://example.org\nStop \x1b[2J\n", encoding="utf-8")
     done = cli("read", "a.txt", "--lang", "EN", cwd=tmp_path, env={"LC_ALL": "C"})
-    assert (done.returncode, done.stdout) == (0, "Größe of\nStop \ufffd[2J\n")
+    assert (done.returncode, done.stdout) == (0, "Größe of\nStop [2J\n")
     assert done.stderr == "2 units kept, 2 skipped (1 empty, 1 with only markup, placeholders or addresses)\n"
 
 

@@ -71,9 +71,12 @@ def test_a_paragraph_gives_its_marked_segments(read):
 BOTH_SIDES = {
     "tabs.txt": rows("{en}\t{de}\n"),
     "numbered.txt": rows("{n}\tmanual_{n}\t{de}\t{en}\t0.9\n"),
+    "titled.txt": "Exported on 2 May\n" + rows("{en}\t{de}\n"),
+    "semicolons.txt": rows("{en};{de}\n"),
+    "commas.txt": rows('"{en}",{de}\n'),
     "aligner.txt": rows("{en} ||| {de}\n"),
     "header.txt": "English;German\n" + rows("{en};{de}\n"),
-    "names.csv": "Title of the export\n\nKey,Englisch,German (Germany)\n" + rows("key{n},{en},{de}\n"),
+    "names.csv": "Title of the export\n\nKey,Englisch,German（Germany）\n" + rows("key{n},{en},{de}\n"),
     "notes.csv": "en,de,en_note,Comment (de),de-status,English context\n" + rows("{en},{de},a b,c d,e f,g h\n"),
     "ids.csv": "id,en_id,No,eng,deu\n" + rows("item{n},{n},{n},{en},{de}\n"),
     "long.csv": "id,locale,value\n" + rows("{n},en-GB,{en}\n{n},de_DE,{de}\n"),

@@ -72,6 +72,7 @@ def test_values_keep_their_types_in_the_configuration():
     options = {f"key.{number}": value for number, value in enumerate(scalars)}
     options |= {"lists": [scalars, [], [[2_000_000]]], "tables": [{"value": 2_000_000}, {"deep": {"list": [1, 2]}}]}
     config = {"engines": ENGINES, "kafka": {"bootstrap_servers": "a:1", "options": options}, "limits": {"max_bytes": 9}}
+    config["fields"] = {"targetLang": "target_lang"}
     found = configuration(rendered({"config": config}))
     del found["bundle"]
     assert json.dumps(found, sort_keys=True) == json.dumps(config, sort_keys=True)  # `==` would let 9.0 pass for 9.

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mt_router.cli.common import language, note, printable
+from mt_router.cli.common import language, note
 
 
 def read(
@@ -22,7 +22,7 @@ def read(
 
     tag, tally = language(lang), Tally(warnings=[])
     for text in read_texts(find_files(files, Path(), tag, tally), tag, tally, language(po_source_lang)):
-        sys.stdout.write(f"{printable(text)}\n")
+        sys.stdout.write(f"{text}\n")
     sys.stdout.flush()
     note(tally)
     for warning in tally.warnings or ():

@@ -1,6 +1,7 @@
 """Reads a language as files write it: a tag, a POSIX locale, a name, or a column's label."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from mt_router.messages import languages
@@ -45,7 +46,7 @@ def column_language(label: str, wanted: str | None) -> str | None:
     """Read the language from a label such as `EN-us`, `text_en`, `English (en)` or `Deutsch`."""
     if len(label) > _LONGEST or _REMARK.search(label.replace("_", " ")):
         return None
-    label = _ROLES.sub("", label.strip())
+    label = _ROLES.sub("", unicodedata.normalize("NFKC", label).strip())
     if tag := _labelled_language(label, wanted):
         return tag
     bracketed = _BRACKETED.fullmatch(label)

@@ -7,48 +7,63 @@ from statistics import mode
 
 from mt_router.corpora.columns import Column, holds_text
 from mt_router.corpora.opening import read_lines
-from mt_router.corpora.tables import LINES_JUDGED, SEPARATORS, Layout, cells_by_column, find_layout, read_rows
+from mt_router.corpora.tables import (
+    LINES_JUDGED,
+    SEPARATORS,
+    Layout,
+    cells_by_column,
+    find_layout,
+    read_rows,
+    split_cells,
+)
 from mt_router.corpora.units import Unit, unstated
 from mt_router.errors import CorpusError
 from mt_router.messages import languages
 from mt_router.text import detection
 from mt_router.text.markup.masking import visible
 
-_BITEXT_SEPARATORS = ("\t", " ||| ")
-_MOST_LINES = 0.6  # the share of a table's lines that have its separator; the rest are titles or lack a target
+_RARE_IN_PROSE = ("\t", " ||| ")
+_SHORTEST_SIDE = 6  # characters in its longest cell; list marks such as `(iv)` have fewer
+_MOST_REPEATS = 5  # of a cell, on average; a column of speakers or tags has more
 
 
-def _cuts_most(separator: str, lines: Sequence[str]) -> bool:
-    filled = [line for line in lines if line.strip()]
-    return sum(separator in line.strip() for line in filled) > _MOST_LINES * len(filled)
+def _sides(lines: Sequence[str], separator: str) -> tuple[int, dict[int, list[str]]]:
+    """Return the usual number of cells in a line, and the columns of text, by position."""
+    rows = [row for row in split_cells(lines, separator) if len(row) > 1]
+    width = mode(map(len, rows or [[]]))
+    if separator not in _RARE_IN_PROSE and not len(rows) == sum(len(row) == width for row in rows) > 2:
+        return width, {}
+    columns = {at: visible(cells) for at, cells in enumerate(cells_by_column(rows, width)) if holds_text(cells)}
+    return width, {
+        at: cells
+        for at, cells in columns.items()
+        if max(map(len, cells)) >= _SHORTEST_SIDE and _MOST_REPEATS * len(set(cells)) > len(cells)
+    }
 
 
 def _bitext_layout(path: Path, lines: Sequence[str], separator: str, wanted: str | None) -> Layout | None:
     """Detect each column's language. Returns None if the lines have one column of text, or one language."""
-    rows = [line.split(separator) for line in lines if separator in line]
-    columns = cells_by_column(rows, max(mode(map(len, rows)), 1))
-    texts = {at: visible(cells) for at, cells in enumerate(columns) if any(map(str.strip, cells)) and holds_text(cells)}
-    # A column of list marks, such as `(a)`, or of a few repeated labels, is no side of a bitext.
-    sides = {at: cells for at, cells in texts.items() if max(map(len, cells)) > 5 and 5 * len(set(cells)) > len(cells)}
+    width, sides = _sides(lines, separator)
     tags = {at: detection.language_of_lines(cells) for at, cells in sides.items()} if len(sides) > 1 else {}
-    if not tags or (len(set(tags.values())) == 1 and all(tags.values())):
+    clear = set(filter(None, tags.values()))
+    if len(clear) < 2 and (separator not in _RARE_IN_PROSE or all(tags.values())):
         return None
-    if not all(tags.values()) and not any(languages.related(wanted or tag, [tag]) for tag in tags.values() if tag):
+    if not all(tags.values()) and not any(languages.related(wanted or tag, [tag]) for tag in clear):
         raise CorpusError(
             f"{path}, line 1: its lines have {len(sides)} columns of text, parted by {separator!r}, whose languages "
             "are not clear; if it is a bitext, add a first line that names them"
         )
-    return Layout(0, separator, [""] * len(columns), [Column(at, tag or unstated(at)) for at, tag in tags.items()])
+    return Layout(0, separator, [""] * width, [Column(at, tag or unstated(at)) for at, tag in tags.items()])
 
 
 def layout_of(path: Path, lines: Sequence[str], wanted: str | None) -> Layout | None:
     """Find the columns that a text's first lines have, if they hold several languages or have a header."""
-    separators = "".join(separator for separator in SEPARATORS if _cuts_most(separator, lines))
+    filled = [line for line in lines if line.strip()]
+    separators = [one for one in (" ||| ", *SEPARATORS) if 2 * sum(one in line for line in filled) >= len(filled) > 0]
     layout = find_layout(lines, separators, wanted)
-    if layout and (layout.separator == "\t" or (len(layout.columns) > 1 and layout.header_line == 1)):
+    if layout and (layout.separator in _RARE_IN_PROSE or (len(layout.columns) > 1 and layout.header_line == 1)):
         return layout
-    separator = next((separator for separator in _BITEXT_SEPARATORS if _cuts_most(separator, lines)), None)
-    return _bitext_layout(path, lines, separator, wanted) if separator else None
+    return next(filter(None, (_bitext_layout(path, lines, separator, wanted) for separator in separators)), None)
 
 
 def read_plain(path: Path, wanted: str | None) -> Iterator[Unit]:

@@ -30,6 +30,14 @@ def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
+def split_cells(lines: Sequence[str], separator: str) -> list[list[str]]:
+    """Cut each line into cells on its own, to judge a layout by."""
+    if len(separator) > 1:
+        return [line.removesuffix("\n").split(separator) for line in lines]
+    csv.field_size_limit(LONGEST_LINE)
+    return [next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in lines]
+
+
 def cells_by_column(rows: Sequence[Sequence[str]], width: int) -> list[Sequence[str]]:
     """Turn rows into `width` columns."""
     return [column[1:] for column in islice(zip_longest([""] * width, *rows, fillvalue=""), width)]
@@ -37,7 +45,7 @@ def cells_by_column(rows: Sequence[Sequence[str]], width: int) -> list[Sequence[
 
 def _headers(lines: Sequence[str], separator: str, wanted: str | None) -> Iterator[tuple[bool, Layout]]:
     """Yield each row that could be the header, and whether it is narrower than the rows below it."""
-    rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in lines]
+    rows = split_cells(lines, separator)
     for index, row in enumerate(rows[:_ROWS_ABOVE_HEADER]):
         labels, below = [cell.strip(" \"'\n") for cell in row], [one for one in rows[index + 1 :] if _filled(one)]
         if not text_columns(labels, [()] * len(labels), wanted):
@@ -50,9 +58,8 @@ def _headers(lines: Sequence[str], separator: str, wanted: str | None) -> Iterat
             yield is_narrow, Layout(index + 1, separator, labels, columns)
 
 
-def find_layout(lines: Sequence[str], separators: str, wanted: str | None) -> Layout | None:
+def find_layout(lines: Sequence[str], separators: Sequence[str], wanted: str | None) -> Layout | None:
     """Find the header among a table's first lines: the first row that names text, cut so that it names the most."""
-    csv.field_size_limit(LONGEST_LINE)
     headers = [header for separator in separators for header in _headers(lines, separator, wanted)]
     best = min(headers, key=lambda one: (one[0], one[1].header_line, -len(one[1].columns)), default=None)
     return best and best[1]
@@ -96,6 +103,8 @@ def read_rows(path: Path, layout: Layout) -> Iterator[Unit]:
         columns = [column for column in layout.columns if column.position < len(row)]
         if not _filled(row):
             yield Unit(())
+        elif len(row) == 1 and not layout.header_line:
+            yield Unit((), "outside the columns")
         elif columns and layout.header_line and all(row[at].strip().lower() == labels[at] for at, *_ in columns):
             yield Unit((), "repeated header")
         else:

@@ -1,5 +1,6 @@
 """Masks documents and corpus segments alike, so that building and serving see the same text."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 
@@ -14,6 +15,7 @@ from mt_router.text.markup.suspects import MARKUP, suspects
 
 Mask = Callable[[Sequence[str], Mapping[int, Format]], list[str]]
 ALL_PLAIN: Mapping[int, Format] = MappingProxyType({})
+_BLANKS = re.compile(f"[\x00-\x1f\x7f-\x9f{PLACEHOLDER}]")
 _PARSERS = {Format.TEXT: mask_embedded, Format.HTML: mask_html, Format.MARKDOWN: mask_markdown}
 
 
@@ -38,5 +40,5 @@ def mask(texts: Sequence[str], formats: Mapping[int, Format] = ALL_PLAIN) -> lis
 
 def visible(texts: Sequence[str]) -> list[str]:
     """Return only the visible text of plain segments, with single spaces."""
-    unmasked = (text.replace(OPENING_TAG, "").replace(FILLER, "").replace(PLACEHOLDER, " ") for text in mask(texts))
-    return [" ".join(text.split()) for text in unmasked]
+    unmasked = (text.replace(OPENING_TAG, "").replace(FILLER, "") for text in mask(texts))
+    return [" ".join((text if text.isprintable() else _BLANKS.sub(" ", text)).split()) for text in unmasked]
