@@ -19,6 +19,9 @@ DE = [
 PAIRS = list(zip(EN, DE, strict=True))
 
 
+RTF_UNDERLINE = r"{\ul "
+
+
 def rows(pattern):
     return "".join(pattern.format(en=en, de=de, n=n) for n, (en, de) in enumerate(PAIRS, 1))
 
@@ -37,6 +40,7 @@ def code(name, native, attributes='id="1"'):
         (f"oil{code('bpt', '<mq:rxt displaytext=' + chr(34) + '&lt;li&gt;' + chr(34) + '>')}water", "oil water"),
         ('<g id="1" ctype="x-html-h1">oil</g><g id="2" ctype="x-html-p">water</g>', "oil water"),
         ('<g id="1">Warnings</g><g id="2">Never</g> <g id="3">o</g>pen', "Warnings Never open"),
+        (f"re{code('bpt', RTF_UNDERLINE)}al{code('ept', '}')}ly", "really"),
         ('<bx id="1" ctype="bold"/>Power<ex id="1"/>Point', "PowerPoint"),
         (f"i{code('bpt', '<b>')}Phone{code('ept', '</b>')}", "iPhone"),
         (
@@ -142,8 +146,8 @@ def test_keys_are_no_text(read, keys):
 
 
 def test_short_labels_are_no_keys(read):
-    entries = 'msgid "Open"\nmsgstr "Datei öffnen"\nmsgid "E-mail"\nmsgstr "Post"\nmsgid "Quit"\nmsgstr "Ende"\n'
-    assert read("a.po", po(entries, "Language: de")) == ["Open", "E-mail", "Quit"]
+    entries = 'msgid "Open"\nmsgstr "Datei öffnen"\nmsgid "E-mail"\nmsgstr "Post"\nmsgid "Qu_it"\nmsgstr "Ende"\n'
+    assert read("a.po", po(entries, "Language: de")) == ["Open", "E-mail", "Qu_it"]
 
 
 START, END = xliff("|").split("|")

@@ -35,7 +35,7 @@ _STYLES = frozenset(
 )
 _TYPES = ("ctype", "type", "subType", "{urn:oasis:names:tc:xliff:fs:2.0}fs")
 _COPIES = ("equiv-text", "equiv", "equivStart", "disp", "dispStart")
-_NATIVE_NAME = re.compile(r"(?:<|&lt;|\\)/?(?:\w{1,10}:)?([a-z]{1,12}\d?)\b")
+_NATIVE_NAME = re.compile(r"(?:(?:<|&lt;)/?(?:\w{1,10}:)?|\\(?!ul))([a-z]{1,12}\d?)\b")  # RTF's `\ul` is no list.
 
 _UNKNOWN = "\ufdd3"  # a noncharacter, for a code that may or may not part two words
 _BETWEEN_BLOCKS = regex.compile(

@@ -9,8 +9,11 @@ from mt_router.messages import languages
 
 _UNITS_JUDGED = 500
 _FEWEST_KEYS = 3  # One or two may be names, such as `iPhone`.
-_SURE_KEY = re.compile(r"[\w-]{2,}+(?:(?:\.|::?)[\w-]{2,}+)+|[^\W_]++(?:_++[^\W_]++)+", re.ASCII)
-_LIKELY_KEY = re.compile(r"[!-~]*?(?:\w[._:/]\w|[a-z][A-Z]|[a-z]-[a-z]+-[a-z])[!-~]*+|[!-~]*?\d++", re.ASCII)
+# `Ex_tension` is no key, but a label with its keyboard shortcut marked.
+_SURE_KEY = re.compile(
+    r"[\w-]{2,}+(?:(?:\.|::?)[\w-]{2,}+)+|(?![A-Z][a-zA-Z]*+_[a-z]++$)[^\W_]++(?:_++[^\W_]++)+", re.ASCII
+)
+_LIKELY_KEY = re.compile(r"[!-~]*?(?:\w[.:/]\w|[a-z][A-Z]|[a-z]-[a-z]+-[a-z])[!-~]*+|[!-~]*?\d++", re.ASCII)
 _NO_SPACES = re.compile("[!-~]{1,200}")
 
 
@@ -19,16 +22,19 @@ def looks_like_key(text: str) -> bool:
     return _SURE_KEY.fullmatch(text) is not None
 
 
-def _is_keyed(units: list[Unit]) -> bool:
-    """Tell whether a file's sources are keys: names with no spaces, by their shape or beside whole phrases."""
-    filled = [unit.texts for unit in units if unit.texts]
-    keys = sum(
-        bool(_LIKELY_KEY.fullmatch(source) or (source.islower() and any(" " in text.strip() for _, text in others)))
-        for (_, source), *others in filled
-        if _NO_SPACES.fullmatch(source)
+def _may_be_key(source: str, targets: list[str]) -> bool:
+    """Judge a source by its shape, or as a lone word in lower case beside a whole phrase."""
+    is_spelt_out = source.islower() and any(len(text.split()) > 2 and not text.islower() for text in targets)
+    return bool(
+        _NO_SPACES.fullmatch(source) and (is_spelt_out or looks_like_key(source) or _LIKELY_KEY.fullmatch(source))
     )
-    is_sure = keys >= _FEWEST_KEYS or any(looks_like_key(texts[0][1]) for texts in filled)
-    return is_sure and 2 * keys > len(filled)
+
+
+def _is_keyed(units: list[Unit]) -> bool:
+    """Tell whether most of a file's sources are keys."""
+    filled = [[text for _, text in unit.texts] for unit in units if unit.texts]
+    keys = {source for source, *targets in filled if _may_be_key(source, targets)}
+    return 2 * len(keys) > len(filled) and (len(keys) >= _FEWEST_KEYS or any(map(looks_like_key, keys)))
 
 
 def _is_key(unit: Unit, in_keyed_file: bool) -> bool:

@@ -50,8 +50,8 @@ def _are_one_language(first: str, second: str) -> bool:
 
 def without_copies(unit: Unit) -> Unit:
     """Keep a text that stands under several languages only under its own: the source, or else the likeliest."""
-    if len(unit.texts) < 2:
-        return unit
+    if len({"".join(text.split(None, 1)[:1]) for _, text in unit.texts}) == len(unit.texts):
+        return unit  # Nearly all units differ in their first word.
     tags_of = defaultdict(list)
     for tag, text in unit.texts:
         if tag and (words := tuple(text.split())) and not (unit.is_confirmed and len(words) <= _LONGEST_NAME):

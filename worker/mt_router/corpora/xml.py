@@ -27,7 +27,7 @@ def name_of(element: Element) -> str:
 
 def children(element: Element, name: str) -> list[Element]:
     """Find an element's children of this name, in any namespace."""
-    return list(element.iterchildren(f"{{*}}{name}"))
+    return [child for child in element if name_of(child) == name]
 
 
 def unless_entity(unit: Unit) -> Unit:

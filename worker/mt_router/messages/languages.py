@@ -121,6 +121,7 @@ def _lies_in(variety: _Variety, region: str) -> bool:
     )
 
 
+@lru_cache(maxsize=4096)
 def closeness(language_range: str, tag: str) -> int | None:
     """Measure how narrowly a range includes a tag, from 1 up. Returns None if it does not.
 
