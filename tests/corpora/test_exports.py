@@ -41,6 +41,7 @@ def code(name, native, attributes='id="1"'):
         ('<g id="1" ctype="x-html-h1">oil</g><g id="2" ctype="x-html-p">water</g>', "oil water"),
         ('<g id="1">Warnings</g><g id="2">Never</g> <g id="3">o</g>pen', "Warnings Never open"),
         (f"re{code('bpt', RTF_UNDERLINE)}al{code('ept', '}')}ly", "really"),
+        (f"caf{code('ph', '&eacute;')} or{code('ph', '<img/>')}tea", "café or tea"),
         ('<bx id="1" ctype="bold"/>Power<ex id="1"/>Point', "PowerPoint"),
         (f"i{code('bpt', '<b>')}Phone{code('ept', '</b>')}", "iPhone"),
         (
@@ -63,6 +64,17 @@ def test_xliff_2_keeps_its_native_codes_apart(read):
     assert read("a.xlf", f'<xliff srcLang="en"><file><unit>{data}{segment}</unit></file></xliff>') == ["oil water gas"]
 
 
+def test_sdlxliff_defines_its_codes_in_the_header(read):
+    tags = f'<tag id="1">{code("bpt", "<cf bold=True>")}</tag><tag id="2">{code("bpt", "<li>")}</tag>'
+    unit = '<trans-unit><source>Power<g id="1">Point</g><g id="2">slides</g></source></trans-unit>'
+    assert read("a.sdlxliff", xliff(f"<tag-defs>{tags}</tag-defs>{unit}")) == ["PowerPoint slides"]
+
+
+def test_a_target_that_awaits_translation_is_read_only_if_it_is_one(read):
+    unit = "<trans-unit><source>Open it.</source><target state='needs-translation'>{}</target></trans-unit>"
+    assert read("a.xlf", xliff(unit.format(EN[0]) + unit.format(DE[0])), "de") == DE[:1]
+
+
 def test_a_paragraph_gives_its_marked_segments(read):
     def marked(*texts):
         return "".join(f'<mrk mtype="seg" mid="{number}">{text}</mrk>' for number, text in enumerate(texts))
@@ -78,10 +90,12 @@ BOTH_SIDES = {
     "titled.txt": "Exported on 2 May\n" + rows("{en}\t{de}\n"),
     "semicolons.txt": rows("{en};{de}\n"),
     "commas.txt": rows('"{en}",{de}\n'),
+    "wordfast.txt": rows("20260101~12000{n}\tAB\t0\tEN-US\t{en}\tDE-DE\t{de}\n"),
+    "equals.txt": rows("{en} = {de}\n"),
     "aligner.txt": rows("{en} ||| {de}\n"),
     "header.txt": "English;German\n" + rows("{en};{de}\n"),
     "names.csv": "Title of the export\n\nKey,Englisch,German（Germany）\n" + rows("key{n},{en},{de}\n"),
-    "notes.csv": "en,de,en_note,Comment (de),de-status,English context\n" + rows("{en},{de},a b,c d,e f,g h\n"),
+    "notes.csv": "en,de,en_note,Comment (de),Back translation (en),en_old\n" + rows("{en},{de},a b,c d,e f,g h\n"),
     "ids.csv": "id,en_id,No,eng,deu\n" + rows("item{n},{n},{n},{en},{de}\n"),
     "long.csv": "id,locale,value\n" + rows("{n},en-GB,{en}\n{n},de_DE,{de}\n"),
     "sides.csv": "source,target\n" + rows("{en},{de}\n"),
@@ -111,6 +125,7 @@ def test_each_side_is_filed_under_its_own_language_alone(read, name):
         ("a.txt", "Ventil 1\tValve 1\nPumpe 2\tPump 2\n", "2 columns of text.*not clear"),
         ("a.csv", "1,de,Mach zu\n2,en,Shut it\n3,de,Mach auf\n", "no header"),
         ("a.csv", "Begriff,Übersetzung\nGerman,Deutsch\nYes,Ja\n", "no header"),
+        ("a.csv", "No,Nein\n" + rows("{en},{de}\n"), "no header"),
         ("a.po", po('msgid "Shut"\nmsgstr "Zu"\n'), "neither stated nor clear.*there is text in en"),
     ],
 )
@@ -151,14 +166,14 @@ def test_short_labels_are_no_keys(read):
 
 
 START, END = xliff("|").split("|")
-COPIED = [*PAIRS[:2], (EN[2], EN[2])]
+COPIED = [*PAIRS[:2], (EN[2], EN[2].lower().rstrip("."))]
 
 
 @pytest.mark.parametrize(
     ("name", "head", "pattern", "tail"),
     [
         ("a.csv", "de,en\n", "{de},{en}\n", ""),
-        ("a.po", po("", "Language: de"), 'msgid "{en}"\nmsgstr "{de} "\n', ""),
+        ("a.po", po("", "Language: de"), 'msgid "{en}"\nmsgstr "<b>{de}</b> "\n', ""),
         ("a.tmx", '<tmx><header srclang="en-US"/>', f"<tu>{tuv('de', '{de}')}{tuv('en', '{en}')}</tu>", "</tmx>"),
         ("a.xlf", START, "<trans-unit><source>{en}</source><target state='final'>{de}</target></trans-unit>", END),
     ],

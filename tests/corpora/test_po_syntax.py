@@ -66,6 +66,12 @@ def test_escapes_and_text_are_in_the_declared_charset(tmp_path, encoding, text):
     assert by_us(path) == by_msgfmt(path)
 
 
+def test_a_comment_may_be_in_another_encoding(tmp_path):
+    path = written(tmp_path, '# Jörg\nmsgid "a"\nmsgstr "ä"')
+    path.write_bytes(path.read_bytes().replace("ö".encode(), b"\xf6"))
+    assert by_us(path) == by_msgfmt(path) == ["ä"]
+
+
 @pytest.mark.parametrize("entries", REFUSED)
 def test_what_msgfmt_refuses_is_an_error_with_its_line(tmp_path, entries):
     path = written(tmp_path, entries)

@@ -34,7 +34,9 @@ def _clitics(word):
 
 
 def plain_tokens(sentence):
-    text = _DECORATION.sub("", unicodedata.normalize("NFKC", _FORMAT.sub("", sentence))).translate(_VARIANTS)
+    text = _DECORATION.sub("", unicodedata.normalize("NFKC", _FORMAT.sub("", sentence.replace("´", "'")))).translate(
+        _VARIANTS
+    )
     text = _HYPHEN.sub("-", _APOSTROPHE.sub("'", text))
     return [token for word in _TOKEN.findall("".join(map(str.lower, text))) for token in _clitics(word)]
 

@@ -20,6 +20,8 @@ ENGINES = {
     ("name", "value", "ours"),
     [
         *((name, "fr", "target_lang") for name in ("targetLang", "target_language", "Target-Lang", "tgt_lang", "to")),
+        ("targets", ["French"], "target_lang"),
+        ("langpair", "en|fr", "target_lang"),
         ("targetLocales", ["fr"], "target_lang"),
         *((name, "acme", "tenant") for name in ("Tenant", "tenant_id", "tenantId")),
         *((name, "en-US", "source_lang") for name in ("sourceLanguage", "SRC_LANG", "lang")),

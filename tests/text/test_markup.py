@@ -35,6 +35,7 @@ def shown(text, text_format):
         ("One<br>two<li>three", "One two three"),
         ("&lt;a href=&quot;a b&quot;&gt;Ask&lt;/a&gt; if 3 &lt; 4", "Ask if 3 < 4"),
         ("<Trans>Hi</Trans> <x1/>there<!-- note --><style>p {}</style>", "Hi there"),
+        ("<color=#f00>Red</color> [url=http://a.org]shop", "Red [url= ]shop"),
         ("Click <0>here</0> now", "Click here now"),
         ("Press {b>St<b}art, {1>wait<1} and [2}stop{3].", "Press Start, wait and stop."),
         ("{1>Warnings<1}{2>Never open<2}{3>ed<3}", "Warnings Never opened"),
@@ -52,7 +53,7 @@ def test_markup_in_plain_text_leaves_only_the_words(text, words):
     [
         "Keep it at < 25 and > 5, as p<0.05 and a<b or c>d.",
         "Press <Enter>, type <title> or <file name>, and see <s> this </s>.",
-        "R&D costs 50%, &copy=2 &nosuch; ends",
+        "Mitarbeiter_innenvertretung: R&D costs 50%, &copy=2 &nosuch; ends",
         "Give 5 mg/kg/day and/or see 2004/17/EC of 12/03/2020, i.e. A/RES/55/2.",
         "COVID-19-Pandemie-Massnahmen, 5-hydroxytryptamine, H1N1, 2019-nCoV-infected, 1990s-era-buildings",
         "It ends here.Then GlaxoSmithKline said yes/no @ noon, about 1,000,000.50 or so.",
@@ -153,6 +154,10 @@ def test_markdown_has_its_words_and_a_sentence_for_each_block(line_end):
     expected = "größe|take two * & , the link bold once .|then stop|one item|two|in html|a|b|c|d|note"
     assert "|".join(map(" ".join, batch.tokens.sentences())) == expected
     assert text[batch.point_offsets[2] :].startswith("**Then**")
+
+
+def test_prose_between_two_rules_is_no_front_matter():
+    assert shown("---\nClose it.\n\nWait.\n\n---\nDone.", Format.MARKDOWN) == "Close it. Wait. Done."
 
 
 @given(st.lists(st.sampled_from(["word", "é", " ", "*", "**", "\n", "\n\n", "- ", "> ", "# ", "[", "](x)", "\\*"])))

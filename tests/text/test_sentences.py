@@ -50,6 +50,8 @@ def test_html_is_never_cut_inside_a_tag(marked):
         ("de", "Es war sein 7. Tor der Saison. |Dann war Schluss."),
         ("de", "Beethovens 9. Sinfonie gefiel Ludwig II. Sehr sogar. |Es waren 12. |Danach kam keiner."),
         ("de", "Siehe Seite 3. |Kinder zahlen nach Abs. 2. |Hunde siegten 3:2. |Katzen nicht."),
+        ("de", "Stellen Sie ihn auf 3. |Warten Sie bis 10. |Drücken Sie Start."),
+        ("th", "ดร. สมชายเกิดปี พ.ศ. 2500 ที่ภูเก็ต"),
         ("de", "Das war 1998. |Heute ist der 3. 10. 2020."),
         ("cs", "Narodil se 28. 10. 1918 v Praze. |Bylo jich 12. |Potom jel na 2. Mezinárodní festival."),
         ("tr", "Bu 2. Dünya Savaşı idi. |II. Mehmet geldi. |Sayı 5. |Sonra gitti."),

@@ -31,6 +31,7 @@ def unmasked_tokens(text):
         ("أَغْلِقِ البــاب ٣", "اغلق ال+ باب 3"),
         ("Hi {name}, %1$s of %d at 50% {{a.b}} ${c}", "hi , of at 50 %"),
         ("don’t don't donʼt l‘eau e‑mail", "don ' t don ' t don ' t l ' eau e - mail"),
+        ("don´t", "don ' t"),
         ("people ’ s", "people ’ s"),
         ("เรียนภาษาไทยที่นี่", "เรี ย น ภา ษา ไท ย ที่ นี่"),
     ],

@@ -1,5 +1,6 @@
 """Reads the words of a TMX or XLIFF segment, without its inline codes and its deleted text."""
 
+import html
 import re
 from collections.abc import Iterator, Mapping
 
@@ -31,12 +32,13 @@ _BREAKS = BLOCKS | {
     "listitem",
 }
 _STYLES = frozenset(
-    {"a", "b", "i", "u", "em", "strong", "font", "sub", "sup", "bold", "italic", "underlined", "ulined"}
+    {"a", "b", "cf", "i", "u", "em", "strong", "font", "sub", "sup", "bold", "italic", "underlined", "ulined"}
 )
 _TYPES = ("ctype", "type", "subType", "{urn:oasis:names:tc:xliff:fs:2.0}fs")
 _COPIES = ("equiv-text", "equiv", "equivStart", "disp", "dispStart")
 _NATIVE_NAME = re.compile(r"(?:(?:<|&lt;)/?(?:\w{1,10}:)?|\\(?!ul))([a-z]{1,12}\d?)\b")  # RTF's `\ul` is no list.
 
+_CHARACTER = re.compile(r"&#?\w{1,32};")
 _UNKNOWN = "\ufdd3"  # a noncharacter, for a code that may or may not part two words
 _BETWEEN_BLOCKS = regex.compile(
     rf"(?<=[\p{{Ll}}\d.!?:]|\p{{Lu}}{{2}}(?={_UNKNOWN}++\p{{Lu}}\p{{Ll}})){_UNKNOWN}++(?=\p{{Lu}})"
@@ -45,7 +47,8 @@ _BETWEEN_BLOCKS = regex.compile(
 
 def _separator(code: Element, data: Mapping[str | None, str], opened: dict[str | None, str]) -> str:
     """Return a space for a block's code, and nothing for a style's. `opened` remembers it for the closing code."""
-    native = [data.get(code.get("dataRef") or code.get("dataRefStart"), ""), *(code.get(name, "") for name in _COPIES)]
+    reference = code.get("id") if name_of(code) == "g" else code.get("dataRef") or code.get("dataRefStart")
+    native = [data.get(reference, ""), *(code.get(name, "") for name in _COPIES)]
     native += [code.text or ""] if name_of(code) in _CODES else []
     names = {*_NATIVE_NAME.findall(" ".join(native).lower())}
     names |= {re.split("[-:_]", value.lower())[-1] for name in _TYPES if (value := code.get(name))}
@@ -59,7 +62,8 @@ def _pieces(element: Element, data: Mapping[str | None, str], opened: dict[str |
     for child in element:
         name = name_of(child)
         if name in _STANDALONE:
-            yield " "
+            native = child.text or data.get(child.get("dataRef"), "")
+            yield html.unescape(native) if _CHARACTER.fullmatch(native) else " "
         elif name in _CODES:
             yield _separator(child, data, opened)
         elif child.get("mtype") not in _DELETIONS and child.get(_MEMOQ_CHANGE) != "del":
@@ -69,7 +73,7 @@ def _pieces(element: Element, data: Mapping[str | None, str], opened: dict[str |
 
 
 def segment_text(element: Element, data: Mapping[str | None, str] | None = None) -> str:
-    """Return a segment's text, with single spaces. `data` has the native codes that XLIFF 2 keeps apart, by id."""
+    """Return a segment's text, with single spaces. `data` has the native codes that the file keeps apart, by id."""
     text = "".join(_pieces(element, data or {}, {})) if len(element) else element.text or ""
     if _UNKNOWN in text:  # A capital straight after the end of a word starts a new block.
         text = _BETWEEN_BLOCKS.sub(" ", text).replace(_UNKNOWN, "")

@@ -16,7 +16,9 @@ _ROLES = re.compile(rf"^(?:{_ROLE}[ _.:-]+)+|(?:[ _.:-]+{_ROLE})+$|\s*[(\[]{_ROL
 _BRACKETED = re.compile(r"(.*?)\s*[(\[](.+)[)\]]")
 # A column with one of these words in its label is about the text, in whatever language.
 _REMARK = re.compile(
-    r"(?i:comment|\bnotes?\b|context|remark|\bhints?\b|instruction|status|\bstate\b|\bkeys?\b|length|count\b|author|review)"
+    r"comment|context|remark|instruction|status|length|count\b|author|review|previous"
+    r"|\b(?:notes?|hints?|state|keys?|old|back|draft)\b",
+    re.IGNORECASE,
 )
 _NOT_LANGUAGES = frozenset({"key", "src", "cat", "per"})  # also codes of languages, in ISO 639-2 or -3
 

@@ -48,8 +48,11 @@ def _newline(start: str) -> str | None:
     return None if start.count("\r") - start.count("\r\n") > 2 * start.count("\n") else "\n"
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Yield the lines, each ending in a line feed. A byte-order mark overrides `encoding`."""
+def read_lines(path: Path, encoding: str = "utf-8", comment: str | None = None) -> Iterator[str]:
+    """Yield the lines, each ending in a line feed. A byte-order mark overrides `encoding`.
+
+    A line that starts with `comment` may be in any encoding.
+    """
     with open_bytes(path) as file:
         buffered = io.BufferedReader(cast(io.RawIOBase, file), _START)
         start = buffered.peek(_START)
@@ -61,7 +64,10 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
                 number += 1
                 if len(line) > LONGEST_LINE:
                     raise CorpusError(f"{path}, line {number}: longer than the limit of {LONGEST_LINE} characters")
-                if (not line.isascii() and _UNDECODED.search(line)) or 3 * line.count("\0") > len(line) > 1:
+                is_undecoded = not line.isascii() and _UNDECODED.search(line)
+                if (is_undecoded and not (comment and line.startswith(comment))) or 3 * line.count("\0") > len(
+                    line
+                ) > 1:
                     raise UnicodeError
                 if "\r" in line:
                     line = line.rstrip("\r\n").replace("\r", " ") + "\n"

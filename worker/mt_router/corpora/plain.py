@@ -9,7 +9,6 @@ from mt_router.corpora.columns import Column, holds_text
 from mt_router.corpora.opening import read_lines
 from mt_router.corpora.tables import (
     LINES_JUDGED,
-    SEPARATORS,
     Layout,
     cells_by_column,
     find_layout,
@@ -23,21 +22,26 @@ from mt_router.text import detection
 from mt_router.text.markup.masking import visible
 
 _RARE_IN_PROSE = ("\t", " ||| ")
+_NEARLY_ALL = 0.95  # of the lines, which any other separator must cut into the same number of cells
 _SHORTEST_SIDE = 6  # characters in its longest cell; list marks such as `(iv)` have fewer
-_MOST_REPEATS = 5  # of a cell, on average; a column of speakers or tags has more
+_MOST_REPEATS = 5  # of a cell, on average; a column of speakers or tags has more, and no phrases
 
 
 def _sides(lines: Sequence[str], separator: str) -> tuple[int, dict[int, list[str]]]:
     """Return the usual number of cells in a line, and the columns of text, by position."""
     rows = [row for row in split_cells(lines, separator) if len(row) > 1]
     width = mode(map(len, rows or [[]]))
-    if separator not in _RARE_IN_PROSE and not len(rows) == sum(len(row) == width for row in rows) > 2:
+    is_regular = sum(len(row) == width for row in rows) >= max(_NEARLY_ALL * sum(map(bool, map(str.strip, lines))), 3)
+    if separator not in _RARE_IN_PROSE and not is_regular:
         return width, {}
     columns = {at: visible(cells) for at, cells in enumerate(cells_by_column(rows, width)) if holds_text(cells)}
     return width, {
         at: cells
         for at, cells in columns.items()
-        if max(map(len, cells)) >= _SHORTEST_SIDE and _MOST_REPEATS * len(set(cells)) > len(cells)
+        if max(map(len, cells)) >= _SHORTEST_SIDE
+        and (
+            _MOST_REPEATS * len(set(cells)) > len(cells) or 2 * sum(cell.count(" ") > 2 for cell in cells) > len(cells)
+        )
     }
 
 
@@ -59,7 +63,9 @@ def _bitext_layout(path: Path, lines: Sequence[str], separator: str, wanted: str
 def layout_of(path: Path, lines: Sequence[str], wanted: str | None) -> Layout | None:
     """Find the columns that a text's first lines have, if they hold several languages or have a header."""
     filled = [line for line in lines if line.strip()]
-    separators = [one for one in (" ||| ", *SEPARATORS) if 2 * sum(one in line for line in filled) >= len(filled) > 0]
+    separators = [
+        one for one in (*_RARE_IN_PROSE, " = ", *";|,") if 2 * sum(one in line for line in filled) >= len(filled) > 0
+    ]
     layout = find_layout(lines, separators, wanted)
     if layout and (layout.separator in _RARE_IN_PROSE or (len(layout.columns) > 1 and layout.header_line == 1)):
         return layout

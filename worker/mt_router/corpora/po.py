@@ -59,6 +59,6 @@ def read_po(path: Path, usual_source: str) -> Iterator[Unit]:
     """Yield a unit for each entry. `usual_source` is the language of `msgid`, unless the header states one."""
     encoding = _encoding(path)
     try:
-        yield from _units(list(entries(read_lines(path, encoding))), encoding, usual_source)
+        yield from _units(list(entries(read_lines(path, encoding, comment="#"))), encoding, usual_source)
     except PoSyntaxError as error:
         raise CorpusError(f"{path}, {error}") from None

@@ -7,12 +7,13 @@ from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
 
-from mt_router.corpora.columns import Column, text_columns
+from mt_router.corpora.columns import Column, holds_text, text_columns
 from mt_router.corpora.opening import LONGEST_LINE, read_lines
-from mt_router.corpora.units import Unit
+from mt_router.corpora.units import Unit, is_unstated
 from mt_router.errors import CorpusError
+from mt_router.text import detection
+from mt_router.text.markup.masking import visible
 
-SEPARATORS = "\t,;|"
 LINES_JUDGED = 200
 _ROWS_ABOVE_HEADER = 20
 
@@ -43,6 +44,13 @@ def cells_by_column(rows: Sequence[Sequence[str]], width: int) -> list[Sequence[
     return [column[1:] for column in islice(zip_longest([""] * width, *rows, fillvalue=""), width)]
 
 
+def _is_one_sides_text(columns: list[Column], samples: list[Sequence[str]]) -> bool:
+    """Tell whether the one label that names a language, as `No` does beside `Nein`, is belied by the text below it."""
+    if len(columns) != 1 or is_unstated(tag := columns[0].language or "") or sum(map(holds_text, samples)) < 2:
+        return False
+    return detection.other_language(visible(samples[columns[0].position]), tag) is not None
+
+
 def _headers(lines: Sequence[str], separator: str, wanted: str | None) -> Iterator[tuple[bool, Layout]]:
     """Yield each row that could be the header, and whether it is narrower than the rows below it."""
     rows = split_cells(lines, separator)
@@ -50,7 +58,10 @@ def _headers(lines: Sequence[str], separator: str, wanted: str | None) -> Iterat
         labels, below = [cell.strip(" \"'\n") for cell in row], [one for one in rows[index + 1 :] if _filled(one)]
         if not text_columns(labels, [()] * len(labels), wanted):
             continue
-        columns = text_columns(labels, cells_by_column(below, len(labels)), wanted)
+        samples = cells_by_column(below, len(labels))
+        columns = text_columns(labels, samples, wanted)
+        if (index and not below) or _is_one_sides_text(columns, samples):
+            continue
         # A title has fewer cells than a header. Below a full row, a cell such as `No` or `English` is only data.
         follows_full_row = _filled(row) > 1 and any(_filled(above) >= _filled(row) for above in rows[:index])
         if len({column.language for column in columns}) > follows_full_row:
@@ -114,7 +125,7 @@ def read_rows(path: Path, layout: Layout) -> Iterator[Unit]:
 
 def read_table(path: Path, wanted: str | None) -> Iterator[Unit]:
     """Find a table's header, and read the rows below it."""
-    separators = ",;\t|" if ".csv" in path.name.lower() else SEPARATORS
+    separators = ",;\t|" if ".csv" in path.name.lower() else "\t,;|"
     if not (layout := find_layout(list(islice(read_lines(path), LINES_JUDGED)), separators, wanted)):
         raise CorpusError(f"{path}, line 1: no header names the columns' languages; add one, such as `en,de`")
     return read_rows(path, layout)

@@ -6,10 +6,14 @@ from pathlib import Path
 from mt_router.corpora import xml
 from mt_router.corpora.inline import segment_text
 from mt_router.corpora.labels import language_of
-from mt_router.corpora.units import Unit, unstated
+from mt_router.corpora.sides import UNTRANSLATED
+from mt_router.corpora.units import Unit, is_unstated, unstated
+from mt_router.messages import languages
+from mt_router.text import detection
 
 _LANGUAGE_ATTRIBUTES = {"source": ("source-language", "srcLang"), "target": ("target-language", "trgLang")}
 _CONFIRMED = frozenset({"translated", "reviewed", "signed-off", "final"})
+_UNTRANSLATED = frozenset({"new", "needs-translation", "initial"})
 _Pair = tuple[xml.Element | None, xml.Element | None]
 
 
@@ -40,6 +44,12 @@ def _pairs(element: xml.Element) -> list[_Pair]:
     return [(_child(element, "source"), target)]
 
 
+def _is_stale_copy(target: str, tags: list[str]) -> bool:
+    """Tell whether a target is in the source's language, as one is that was copied from an earlier source."""
+    is_pair = not any(map(is_unstated, tags)) and languages.primary(tags[0]) != languages.primary(tags[1])
+    return is_pair and (words := detection.sample(target)) is not None and detection.likeliest(words, tags) == tags[0]
+
+
 def _units(element: xml.Element, data: Mapping[str | None, str]) -> Iterator[Unit]:
     if _inherited(element, "translate") == "no":
         yield Unit((), 'marked translate="no"')
@@ -49,14 +59,20 @@ def _units(element: xml.Element, data: Mapping[str | None, str]) -> Iterator[Uni
     is_confirmed = bool(states & _CONFIRMED) or element.get("approved") == "yes"
     for pair in _pairs(element):
         texts = [(tag, segment_text(side, data)) for tag, side in zip(tags, pair, strict=True) if side is not None]
-        yield xml.unless_entity(Unit(texts, source=tags[0], is_confirmed=is_confirmed))
+        if states & _UNTRANSLATED and len(texts) == 2 and _is_stale_copy(texts[1][1], tags):
+            yield xml.unless_entity(Unit(texts[:1], UNTRANSLATED, tags[0]))
+        else:
+            yield xml.unless_entity(Unit(texts, source=tags[0], is_confirmed=is_confirmed))
 
 
 def read_xliff(path: Path) -> Iterator[Unit]:
     """Yield a unit for each segment."""
-    for element in xml.stream(path, "xliff", ["trans-unit", "unit"]):
-        if xml.name_of(element) == "trans-unit":
-            yield from _units(element, {})
+    definitions: dict[str | None, str] = {}  # SDLXLIFF lists its native codes in each file's header.
+    for element in xml.stream(path, "xliff", ["trans-unit", "unit", "tag"]):
+        if (name := xml.name_of(element)) == "tag":
+            definitions[element.get("id")] = element.findtext("{*}bpt") or ""
+        elif name == "trans-unit":
+            yield from _units(element, definitions)
         else:
             data = {code.get("id"): code.text or "" for code in element.iterfind("{*}originalData/{*}data")}
             for segment in xml.children(element, "segment"):

@@ -14,13 +14,15 @@ _LANGUAGE = "(?:lang|lng|language|locale|culture)s?(?:code|id|tag)?s?"
 # Each is matched against a name in lower case, with only its letters.
 _LOOK_ALIKES = {
     "source_lang": re.compile(f"(?:source|src|from|input|original|orig){_LANGUAGE}|{_LANGUAGE}(?:source|src|from)"),
-    "target_lang": re.compile(f"(?:target|tgt|trg|to|output|dest|destination){_LANGUAGE}|{_LANGUAGE}(?:target|tgt|to)"),
+    "target_lang": re.compile(
+        f"(?:target|tgt|trg|to|output|dest|destination){_LANGUAGE}|{_LANGUAGE}(?:target|tgt|to|pair)"
+    ),
     "tenant": re.compile("x?tenants?(?:id|name|key|code|slug)?"),
 }
 # These have other uses too, so they count only when their value is a language.
 _LOOK_ALIKES_BY_VALUE = {
-    "source_lang": re.compile(f"source|src|from|{_LANGUAGE}"),
-    "target_lang": re.compile("target|tgt|to"),
+    "source_lang": re.compile(f"source|src|from|sl|{_LANGUAGE}"),
+    "target_lang": re.compile("targets?|tgt|to|tl"),
 }
 _LONGEST_NAME = 40
 
@@ -37,7 +39,11 @@ def _resembles(name: str) -> tuple[str, bool] | None:
 
 
 def _is_language(value: object) -> bool:
-    tag = languages.canonical(value) if isinstance(value, str) else None
+    if isinstance(value, list):
+        return bool(value) and _is_language(value[0])
+    if not isinstance(value, str) or len(value) > _LONGEST_NAME:
+        return False
+    tag = languages.canonical(value) or languages.named(value)
     return tag is not None and len(tag.partition("-")[0]) == 2 and languages.is_registered(tag)
 
 

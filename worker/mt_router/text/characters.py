@@ -68,8 +68,16 @@ def text_of(points: Array) -> str:
     return points.tobytes().decode("utf-32-le", "surrogatepass")
 
 
-def compose(text: str) -> str:
+@lru_cache(maxsize=32)
+def _folds_before_nfkc(folds: str) -> list[tuple[str, str]]:
+    """List the pairs of `folds` whose first character NFKC would take apart, as it does `´`."""
+    return [(pair[0], pair[1]) for pair in folds.split() if not unicodedata.is_normalized("NFKC", pair[0])]
+
+
+def compose(text: str, folds: str = "") -> str:
     """Apply NFKC, for the few sentences that the table cannot fold one code point at a time."""
+    for written, read in _folds_before_nfkc(folds):
+        text = text.replace(written, read)
     return unicodedata.normalize("NFKC", _endless_marks.sub(r"\1", _format_characters.sub("", text)))
 
 

@@ -132,7 +132,9 @@ def _split_text(text: Array, table: Array, roles: Array, options: Options, base:
         if line_ends:
             line_start, hidden = position, 0
         if table[point] & ch.TERMINAL:
-            mark = position
+            # Where spaces end sentences, a full stop after a letter only abbreviates.
+            after_letter = has_words and is_unspaced(kind_of(table, text[position - 1]))
+            mark = -1 if unpunctuated_length and point == _DOT and after_letter else position
         elif breaks or not closes:
             mark = -1
         inside_quotes ^= point == _QUOTE

@@ -176,7 +176,7 @@ def tokenise_points(points: Array, offsets: Array, rules: TextRules) -> Tokens:
     flagged, lengths = np.empty(len(offsets) - 1, bool), np.zeros(len(offsets) - 1, np.int64)
     _flag_uncomposed(points, offsets, table, flagged)
     spans = zip(offsets[:-1][flagged].tolist(), offsets[1:][flagged].tolist(), strict=True)
-    sentences = [ch.compose(ch.text_of(points[start:end])) + " " for start, end in spans]
+    sentences = [ch.compose(ch.text_of(points[start:end]), rules.folds) + " " for start, end in spans]
     lengths[flagged] = list(map(len, sentences))
     composed = ch.code_points("".join(sentences))
     most = len(points) + len(composed)

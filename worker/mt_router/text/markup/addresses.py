@@ -12,7 +12,7 @@ _LONGEST_SPACED_PATH = 260  # Windows' own limit
 
 _WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{UNSPACED_SCRIPTS}]]"  # No space ends an address in these scripts.
 _PART = rf"[{_WORD}\-.~+%@=*${PLACEHOLDER}]"
-_REST = rf"(?:[{_PART}/:?#&;,!|'{FILLER}\[\]]|\({_PART}{{0,100}}+\))*"
+_REST = rf"(?:[{_PART}/:?#&;,!|'{FILLER}]|\({_PART}{{0,100}}+\)|\[[{_PART}:]{{0,100}}+\])*"
 _LAST = rf"(?<=[{_WORD}/\\=)*{PLACEHOLDER}-])"  # Punctuation after an address belongs to the sentence.
 # Only the commonest endings, and none that is a common word too: `stop.It` or `hier.de` may lack a space.
 _TOP_LEVEL = "com|org|net|edu|gov|int|info|biz|io|dev|app|eu|uk|de|fr|ch|nl|pl|cz|ru|jp|cn|kr|tw|th|br|ca|au|tr"
@@ -35,8 +35,9 @@ _IDENTIFIERS = {
     "serial number, hash or UUID": rf"""(?={_NAME}{{{SHORTEST_SERIAL}}})
         (?={_NAME}{{0,60}}?(?:[0-9]{{6}}|(?:[0-9]++[a-zA-Z]{{1,4}}+-?){{3}}[0-9]|\p{{AHex}}{{8}}(?:-\p{{AHex}}{{4}}){{3}}))
         {_NAME}++={{0,2}}""",
+    # `Kund_innenbetreuung` is a German word.
     "name in a program": rf"(?=[a-zA-Z0-9_.]{{{SHORTEST_NAME}}})"
-    r"""(?:[a-zA-Z0-9]{0,60}+_++[a-zA-Z0-9][a-zA-Z0-9_]*+|[a-z]{2,30}+(?:[A-Z][a-z0-9]{1,30}+){2}[a-zA-Z0-9]*+
+    r"""(?:(?![A-Z][a-z]++_in)[a-zA-Z0-9]{0,60}+_++[a-zA-Z0-9][a-zA-Z0-9_]*+|[a-z]{2,30}+(?:[A-Z][a-z0-9]{1,30}+){2}[a-zA-Z0-9]*+
           |[a-z]{2,30}+(?=(?:\.[a-zA-Z][a-zA-Z0-9_]{1,30}+){2}))(?:\.[a-zA-Z][a-zA-Z0-9_]*+)*+""",
 }
 _ANY, _IDENTIFIER = (

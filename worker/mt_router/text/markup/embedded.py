@@ -15,7 +15,7 @@ _ESCAPED_TAG = re.compile(r"&lt;(/?[a-zA-Z](?:[^<>&]|&(?![lg]t;)){0,1000}+)&gt;"
 _CLOSING_TAG = re.compile(r"</([a-zA-Z][\w:.-]{0,40}+)\s{0,4}>")
 _OPENER = re.compile(
     r"""<(?:(?P<closing>/)?(?P<name>[a-zA-Z][\w:.-]{0,40}+)
-         (?:\s{0,4}(?P<empty>/)?>|(?P<attributes>\s[^<>=]{1,200}+=\s?(?:["']|&quot;)|\s[a-zA-Z][\w:-]{1,40}+=[^\s<>])
+         (?:(?:=[^\s<>]{1,100}+)?\s{0,4}(?P<empty>/)?>|(?P<attributes>\s[^<>=]{1,200}+=\s?(?:["']|&quot;)|\s[a-zA-Z][\w:-]{1,40}+=[^\s<>])
          (?=[^<>]{0,4000}+>))
        |(?P<comment>!--(?=[^<]{0,4000}?-->)|!(?i:doctype)\s|\?xml\s))?""",
     re.VERBOSE,
@@ -34,7 +34,8 @@ def _keep_tags(text: str) -> str:
 
     def judge(match: re.Match[str]) -> str:
         name = (match["name"] or "").lower()
-        is_tag = any(match.group("closing", "empty", "attributes", "comment")) or name in _SURELY_TAGS or name in closed
+        is_tag = any(match.group("closing", "empty", "attributes", "comment")) or name in closed
+        is_tag |= name in _SURELY_TAGS and "=" not in match[0]
         return match[0] if is_tag and name != _SENTENCE_MARKER else " " + match[0][1:]
 
     return _STRAY_AMPERSAND.sub(" ", _OPENER.sub(judge, text))

@@ -1,5 +1,6 @@
 """Finds the markup in Markdown: CommonMark, with GitHub's tables, footnotes, task lists and front matter."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,6 +21,7 @@ _OPTIONS = (
     | Options.ENABLE_HEADING_ATTRIBUTES
 )
 _FRONT_MATTER = Options.ENABLE_YAML_STYLE_METADATA_BLOCKS | Options.ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS
+_STARTS_WITH_FRONT_MATTER = re.compile(rb"\+\+\+|---\s*+(?:#|[^\s:]{1,100}+:)")  # `---` may also be a rule above prose.
 _INLINE = frozenset({"Emphasis", "Strong", "Strikethrough", "Link", "Image"})
 _STAND_INS = {"Code": HIDDEN_WORD, "SoftBreak": " ", "HardBreak": "\n", "Rule": PARAGRAPH}
 _HTML = ("Html", "InlineHtml")
@@ -35,7 +37,7 @@ def _events(text: str) -> Iterator[tuple[str, Any, int, int]]:
     skipped = int(text.startswith("\ufeff"))
     data = text[skipped:].encode(errors="replace")
     points = None if data.isascii() else np.cumsum(np.frombuffer(data + b" ", np.uint8) & 0xC0 != 0x80, dtype=np.int32)
-    options = _OPTIONS | _FRONT_MATTER if data.startswith((b"---", b"+++")) else _OPTIONS
+    options = _OPTIONS | _FRONT_MATTER if _STARTS_WITH_FRONT_MATTER.match(data) else _OPTIONS
     for event, span in pyromark.events_with_range(data.decode(), options=options):
         start, end = span["start"], span["end"]
         if points is not None:
