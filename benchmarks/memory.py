@@ -38,6 +38,7 @@ def backlogs():
         "4 million unknown symbols": record(text="˥" * 4 * 10**6),
         "A million ligatures of 18 letters": record(text="\ufdfa" * 1_040_000),
         "2 million HTML tags": record(text="<b>a</b> " * 900_000, format="html"),
+        "2 million marks or tags in Markdown": record(text="*a* <b>" * 1_100_000, format="markdown"),
         "Metadata of 2 million lists": record(text="A line.", metadata=[[]] * 2_600_000),
         "Punctuation, past `limits.max_tokens`": record(text="(" * 8 * 10**6),
         "Ligatures, likewise": record(text="\ufdfa" * 2_700_000),

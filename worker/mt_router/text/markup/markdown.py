@@ -1,7 +1,9 @@
 """Finds the markup in Markdown: CommonMark, with GitHub's tables, footnotes, task lists and front matter."""
 
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, MutableSequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -60,8 +62,8 @@ def _syntax(start: int, end: int, opening: int, ends_block: bool) -> Iterator[Sp
         yield opening, end, OPENING_TAG
 
 
-def _spans(text: str, html: list[tuple[int, int]]) -> Iterator[Span]:
-    """Yield the spans of Markdown's own markup, and add the stretches of raw HTML to `html`."""
+def _spans(text: str, html_edges: MutableSequence[int]) -> Iterator[Span]:
+    """Yield the spans of Markdown's own markup, and add each start and end of raw HTML to `html_edges`."""
     position, opening, ends_block = 0, len(text), False
     for name, content, start, end in _events(text):
         stand_in = _STAND_INS.get(name, FILLER)
@@ -80,7 +82,7 @@ def _spans(text: str, html: list[tuple[int, int]]) -> Iterator[Span]:
         yield from _syntax(position, start, opening, ends_block)
         ends_block &= start == position and position > 0
         if name in _HTML:
-            html.append((start, end))
+            html_edges.extend((start, end))
         elif name != "Text":
             yield start, end, stand_in
         elif len(content) < end - start:  # a character reference
@@ -91,13 +93,11 @@ def _spans(text: str, html: list[tuple[int, int]]) -> Iterator[Span]:
 
 def mask_markdown(text: str) -> str:
     """Mask Markdown's syntax, code, images and front matter, and the markup of the HTML in it."""
-    html: list[tuple[int, int]] = []
-    masked = cover(text, _spans(text, html)).replace("\r", " ")
-    if not html:
+    edges = array("q")
+    masked = cover(text, _spans(text, edges)).replace("\r", " ")
+    if not edges:
         return masked
-    kept, position = list[str](), 0
-    for start, end in html:
-        kept += " " * (start - position), text[start:end]
-        position = end
-    flat = cover(masked, ((start, end, masked[start:end].replace("\n", " ")) for start, end in html))
-    return cover(flat, html_spans("".join(kept).ljust(len(text))))
+    inside, outside = zip(edges[::2], edges[1::2], strict=True), zip(chain([0], edges[1::2]), edges[::2], strict=False)
+    only_html = cover(text[: edges[-1]], ((start, end, "") for start, end in outside)).ljust(len(text))
+    flat = cover(masked, ((start, end, masked[start:end].replace("\n", " ")) for start, end in inside))
+    return cover(flat, html_spans(only_html))
