@@ -1,6 +1,7 @@
 """What each code point means to the sentence splitter and the tokeniser, as one look-up table."""
 
 import unicodedata
+from collections.abc import Iterator
 from functools import cache, lru_cache
 
 import numpy as np
@@ -27,7 +28,7 @@ _UNSPACED = rf"[[{UNSPACED_SCRIPTS}]&&[\p{{L}}\p{{M}}\p{{Nl}}]]"
 _LEADING = r"\p{Logical_Order_Exception}"  # vowels that are written before their consonant
 _TRAILING = r"[\p{M}ะาำๅະາຳ]"
 _SPELLING_VARIANTS = dict(zip("İςأإآٱىة٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "iσاااايه01234567890123456789", strict=True))
-_CASED_PLANES = 0x20000
+_CASED_PLANES, _BLOCK = 0x20000, 32
 _CLUSTERED = range(0x0E00, 0x1800)  # from Thai to Khmer
 _PLACEHOLDER = ord(PLACEHOLDER)
 
@@ -86,6 +87,14 @@ def plain(text: str) -> str:
     return _blanks.sub(" ", _decoration.sub("", compose(text)))
 
 
+def _changing_points(everything: str) -> Iterator[int]:
+    """Yield the code points that may fold to others. Most blocks have none, and are passed whole."""
+    for first in (*range(0, _CASED_PLANES, _BLOCK), *range(0x2F800, 0x2FA20, _BLOCK)):
+        block = everything[first : first + _BLOCK]
+        if unicodedata.normalize("NFKC", block).lower() != block or not _SPELLING_VARIANTS.keys().isdisjoint(block):
+            yield from range(first, first + _BLOCK)
+
+
 @cache
 def _unicode_table() -> Array:
     points = np.arange(0x110000, dtype=np.uint32)
@@ -108,7 +117,7 @@ def _unicode_table() -> Array:
 
     folded, compatible = points.copy(), points.copy()
     expands = np.zeros(len(points), bool)
-    for point in (*range(_CASED_PLANES), *range(0x2F800, 0x2FA20)):
+    for point in _changing_points(everything):
         plain = unicodedata.normalize("NFKC", everything[point])
         if len(plain) > 1:
             expands[point] = True

@@ -90,9 +90,9 @@ def _closes(table: Array, point: int, mark: int, inside_quotes: bool) -> bool:
 @inline
 def _skip_words(text: Array, table: Array, position: int) -> int:
     """Pass the words, commas and plain spaces after a letter. They are most of a text, and no break falls in them."""
-    while position < len(text):
-        point = text[position]
-        if (kind_of(table, point) > ch.DIGIT) & (point != _SPACE) & (point != _COMMA):
+    for point in text[position:]:
+        # As a product, this is one branch. Joined by `&`, it would be mispredicted at every space.
+        if (kind_of(table, point) // ch.UNSPACED) * (int(point) - _SPACE) * (int(point) - _COMMA):
             break
         position += 1
     while text[position - 1] == _SPACE:  # These belong to the next gap.
