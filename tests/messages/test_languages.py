@@ -43,6 +43,7 @@ from mt_router.messages import languages
         ("es-419", "es-MX", True),
         ("es-419", "es-ES", False),
         ("de", "de-1-x", True),
+        ("es-419", "es-12", False),
     ],
 )
 def test_language_ranges(served, tag, expected):

@@ -95,16 +95,11 @@ def _code_named(kind: str, name: str) -> str | None:
 def named(name: str) -> str | None:
     """Find a language by its name in any language, as in `German`, `Deutsch` or `Chinese (Traditional)`."""
     words = re.findall(r"[^\s()\[\],_-]+", name)
-    for count in range(1, len(words) + 1):
-        # The library also matches any longer string, so the shortest reading of the first words is the true one.
-        if (tag := _code_named("language", " ".join(words[:count]))) and tag == _code_named(
-            "language", " ".join(words)
-        ):
-            break
-    else:
+    tag = _code_named("language", " ".join(words)) if words else None
+    if not tag or not (len(primary(tag)) == 2 or is_common(tag)):
         return None
-    if not (len(primary(tag)) == 2 or is_common(tag)):
-        return None
+    # The library also matches a name with more words after it, so find where the name ends.
+    count = next(n for n in range(1, len(words) + 1) if _code_named("language", " ".join(words[:n])) == tag)
     if not (rest := " ".join(words[count:])):
         return canonical(tag)
     qualified = canonical(f"{tag}-{_code_named('script', rest) or _code_named('territory', rest) or rest}")
@@ -114,7 +109,7 @@ def named(name: str) -> str | None:
 def _lies_in(variety: _Variety, region: str) -> bool:
     """Tell whether a variety belongs to a numbered group of countries, as `es-MX` does to `es-419`."""
     own = next(iter(variety.subtags), "")
-    is_country_and_group = len(own) == 2 and region.isdigit() and len(region) == 3
+    is_country_and_group = len(own) == 2 and own.isalpha() and region.isdigit() and len(region) == 3
     return (
         is_country_and_group
         and langcodes.tag_distance(f"{variety.language}-{own}", f"{variety.language}-{region}") <= 1

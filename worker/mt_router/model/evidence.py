@@ -74,10 +74,8 @@ def repeated_evidence(terms: Array, rows: Array, offsets: Array, vocabulary_size
     A document repeats its own topic, which is no further evidence of its domain.
     """
     out = np.zeros((len(offsets) - 1, terms.shape[1]), np.float32)
-    counts, distinct = (
-        np.zeros(len(terms) if len(rows) > 1 else vocabulary_size, np.int32),
-        np.empty(_WINDOW + 1, np.int32),
-    )
+    counts = np.zeros(len(terms) if len(rows) > 1 else vocabulary_size, np.int32)
+    distinct = np.empty(_WINDOW + 1, np.int32)
     for level, own in enumerate(rows):
         _sum_repeats(terms, np.maximum(own, UNKNOWN) if level else own, offsets, counts, distinct, out)
     return out

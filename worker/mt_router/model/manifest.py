@@ -88,10 +88,9 @@ def read_manifest(folder: Path) -> Manifest:
 
 def tokeniser_of(manifest: Manifest, language: str) -> tokeniser.Tokeniser:
     """Return the masks and rules that one language of the bundle was built with."""
-    stored = migration.migrate(
-        migration.StoredProfile(dict(manifest["languages"][language]), {}, {}), manifest["format"]
-    )
-    return tokeniser.Tokeniser(TextRules(**stored.entry["text_rules"]), manifest["tokeniser"])
+    stored = migration.StoredProfile(dict(manifest["languages"][language]), {}, {})
+    entry = migration.migrate(stored, manifest["format"]).entry
+    return tokeniser.Tokeniser(TextRules(**entry["text_rules"]), manifest["tokeniser"])
 
 
 def verify(folder: Path, manifest: Manifest, ending: str = "") -> None:
