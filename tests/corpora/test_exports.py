@@ -184,6 +184,11 @@ def test_an_untranslated_copy_counts_only_for_its_own_language(read, name, head,
     assert tally.skipped == {"not yet translated": 1}
 
 
+def test_once_many_copies_agree_they_settle_the_short_ones(read):
+    content = f"de,en\n{DE[0]},{EN[0]}\n" + f"{EN[1]},{EN[1]}\n" * 20 + "Die Hand,Die Hand\n"
+    assert read("a.csv", content, "de") == DE[:1]
+
+
 def test_a_confirmed_name_and_another_variety_are_no_copies(read):
     unit = "<trans-unit><source>{0}</source><target state='{1}'>{0}</target></trans-unit>"
     assert read("a.xlf", xliff(unit.format("Hotel", "final") + unit.format("Open", "new")), "de") == ["Hotel"]

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from mt_router.corpora.copies import without_copies
 from mt_router.corpora.jsonl import read_jsonl
 from mt_router.corpora.keys import without_keys
 from mt_router.corpora.language_check import LanguageCheck
 from mt_router.corpora.opening import plain_name, read_lines
 from mt_router.corpora.plain import layout_of, read_plain
 from mt_router.corpora.po import read_po
-from mt_router.corpora.sides import with_detected_languages, without_copies
+from mt_router.corpora.sides import with_detected_languages
 from mt_router.corpora.tables import LINES_JUDGED, read_table
 from mt_router.corpora.tmx import read_tmx
 from mt_router.corpora.units import Unit, texts_in
@@ -79,7 +80,7 @@ def _read_format(path: Path, wanted: str | None, po_source: str) -> Iterator[Uni
 
 def read_units(path: Path, wanted: str | None = None, po_source: str = "en") -> Iterator[Unit]:
     """Read a file with the reader for its format, and keep each text only under its own language."""
-    return map(without_copies, with_detected_languages(_read_format(path, wanted, po_source)))
+    return without_copies(with_detected_languages(_read_format(path, wanted, po_source)))
 
 
 def is_one_language(path: Path, language: str) -> bool:

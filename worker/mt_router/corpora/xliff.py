@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from mt_router.corpora import xml
+from mt_router.corpora.copies import UNTRANSLATED
 from mt_router.corpora.inline import segment_text
 from mt_router.corpora.labels import language_of
-from mt_router.corpora.sides import UNTRANSLATED
 from mt_router.corpora.units import Unit, is_unstated, unstated
 from mt_router.messages import languages
 from mt_router.text import detection

@@ -99,10 +99,8 @@ def contradicts(words: str, declared: str) -> bool:
     return own is not None and max(probabilities.values()) >= max(_SURE, _LEAD_OVER_DECLARED * own)
 
 
-def likeliest(text: str, tags: Sequence[str]) -> str | None:
-    """Pick the language, among a few, that a text is most likely in. Returns None for a text with no letters."""
-    if not _LETTER.search(text):
-        return None
+def likeliest(text: str, tags: Sequence[str]) -> str:
+    """Pick the language, among a few, that a text is most likely in."""
     probabilities = _probabilities(text[:_SAMPLE])
     return max(tags, key=lambda tag: probabilities.get(_label(tag), 0.0))
 
