@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from helpers.shared_data import OPUS, corpus, runs_of, training_files, unseen_test_lines, write_project
+from helpers.shared_data import OPUS, corpus, genre_split, runs_of, training_files, unseen_test_lines, write_project
 from helpers.texts import document
 from mt_router import Router, build, load_settings
 from mt_router.analysis.evaluate import calibration
@@ -21,7 +21,7 @@ def decisions(router, lines, length, language="en"):
         ("ar", 1, 86.4, 0.05),
         ("ar", 3, 92.2, 0.05),
         ("zh", 1, 86.8, 0.05),
-        ("zh", 3, 91.1, 0.05),
+        ("zh", 3, 91.5, 0.05),
     ],
 )
 def test_accuracy_and_calibration(real_project, language, length, floor, most_error):
@@ -34,6 +34,14 @@ def test_accuracy_and_calibration(real_project, language, length, floor, most_er
     right = np.array([one["domain"] == domain for domain, one in found])
     assert 100 * right.mean() > floor
     assert calibration(np.array([one["confidence"] for _, one in found]), right)["error"] < most_error
+
+
+def test_japanese_is_ahead_of_the_linear_svm_at_one_line(shared, tmp_path):
+    training, test = genre_split("ja")
+    build(load_settings(config := write_project(tmp_path, {name: {"ja": lines} for name, lines in training.items()})))
+    router = Router.from_config(config)
+    right = [one["domain"] == name for name, lines in test.items() for one in decisions(router, lines, 1, "ja")]
+    assert 100 * np.mean(right) > 84.8
 
 
 def test_an_unknown_domain_falls_back_and_known_ones_do_not(shared, tmp_path):
