@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mt_router.corpora.keys import looks_like_key
 from mt_router.corpora.labels import column_language, language_of
 from mt_router.corpora.units import unstated
+from mt_router.text.detection import LETTER
 
 _ANY = ("lang", "language", "locale", "langcode", "languagecode")
 _SOURCE = tuple(side + name for side in ("source", "src") for name in _ANY)
@@ -16,7 +17,6 @@ _TEXTS = dict.fromkeys(("text", "segment", "segments", "sentence"), _ANY + _SOUR
 _SOURCES = dict.fromkeys(("source", "sourcetext", "src", "original"), _SOURCE)
 _TARGETS = dict.fromkeys(("target", "targettext", "tgt", "trg"), _TARGET) | {"translation": _TARGET + _ANY}
 _LANGUAGE_FIELDS = _TEXTS | _SOURCES | _TARGETS | dict.fromkeys(("value", "content", "string", "message"), _ANY)
-_LETTER = re.compile(r"[^\W\d_]")
 _TWO_WORDS = re.compile(r"[^\W\d_]\W*\s\W*[^\W\d_]")
 _SERIAL = re.compile(r"[!-~]*\d[!-~]*")
 
@@ -39,7 +39,7 @@ class Column(NamedTuple):
 def holds_text(cells: Sequence[str]) -> bool:
     """Tell whether a sample of a column is text, and not nearly all numbers, keys or language tags."""
     filled = [cell.strip() for cell in cells if cell.strip()]
-    texts = [cell for cell in filled if _LETTER.search(cell) and not (looks_like_key(cell) or _SERIAL.fullmatch(cell))]
+    texts = [cell for cell in filled if LETTER.search(cell) and not (looks_like_key(cell) or _SERIAL.fullmatch(cell))]
     tags = sum(
         len(cell) <= len("zh-Hant-TW") and cell[2:3] in "-_" and bool(column_language(cell, None)) for cell in texts
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 import regex
 
 from mt_router.corpora.xml import Element, name_of
+from mt_router.text.markup.embedded import REFERENCE
 from mt_router.text.markup.html import BLOCKS
 
 _CODES = frozenset({"bpt", "ept", "it", "ut", "bx", "ex", "sc", "ec"})  # Their content is native markup.
@@ -38,7 +39,6 @@ _TYPES = ("ctype", "type", "subType", "{urn:oasis:names:tc:xliff:fs:2.0}fs")
 _COPIES = ("equiv-text", "equiv", "equivStart", "disp", "dispStart")
 _NATIVE_NAME = re.compile(r"(?:(?:<|&lt;)/?(?:\w{1,10}:)?|\\(?!ul))([a-z]{1,12}\d?)\b")  # RTF's `\ul` is no list.
 
-_CHARACTER = re.compile(r"&#?\w{1,32};")
 _UNKNOWN = "\ufdd3"  # a noncharacter, for a code that may or may not part two words
 _BETWEEN_BLOCKS = regex.compile(
     rf"(?<=[\p{{Ll}}\d.!?:]|\p{{Lu}}{{2}}(?={_UNKNOWN}++\p{{Lu}}\p{{Ll}})){_UNKNOWN}++(?=\p{{Lu}})"
@@ -63,7 +63,7 @@ def _pieces(element: Element, data: Mapping[str | None, str], opened: dict[str |
         name = name_of(child)
         if name in _STANDALONE:
             native = child.text or data.get(child.get("dataRef"), "")
-            yield html.unescape(native) if _CHARACTER.fullmatch(native) else " "
+            yield html.unescape(native) if REFERENCE.fullmatch(native) else " "
         elif name in _CODES:
             yield _separator(child, data, opened)
         elif child.get("mtype") not in _DELETIONS and child.get(_MEMOQ_CHANGE) != "del":

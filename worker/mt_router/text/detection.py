@@ -25,7 +25,7 @@ _MOST_SAMPLES, _FEWEST_LINES = 20, 8  # of a corpus, and in each of them
 _NEARLY_ALL = 0.7  # of the samples; some always fall on names or code
 _FOLDED = {"yue": "zh", "wuu": "zh", "ary": "ar", "arz": "ar", "nb": "no", "nn": "no", "pcm": "en"}
 _NOT_A_LANGUAGE = "zxx"
-_LETTER = re.compile(r"[^\W\d_]")
+LETTER = re.compile(r"[^\W\d_]")
 _TWO_ALPHABETS = frozenset({"sr", "uz"})  # those that the identifier knows in both
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
 _loading = threading.Lock()
@@ -48,7 +48,7 @@ def sample(content: Content) -> str | None:
     """Take the first words of masked text. Returns None if they are too few to tell a language by."""
     text = content if isinstance(content, str) else " ".join(content[:_PREFIX])
     for length in (2 * _SAMPLE, _PREFIX):  # Markup or numbers may come first.
-        chosen = " ".join(filter(_LETTER.search, plain(text[:length]).split()))[:_SAMPLE]
+        chosen = " ".join(filter(LETTER.search, plain(text[:length]).split()))[:_SAMPLE]
         if 2 * len(chosen) > _SAMPLE or len(text) <= length:
             break
     words = chosen.count(" ") + 1
@@ -80,7 +80,7 @@ def with_script(language: str, words: str) -> str:
         simplified, traditional = (len(words.encode(name, "ignore").decode(name)) for name in ("gb2312", "big5"))
         return "zh-Hant" if traditional > simplified else language
     if language in _TWO_ALPHABETS:
-        script = "Cyrl" if len(_CYRILLIC.findall(words)) > len(_LETTER.findall(words)) // 4 else "Latn"
+        script = "Cyrl" if len(_CYRILLIC.findall(words)) > len(LETTER.findall(words)) // 4 else "Latn"
         return language if script == languages.script(language) else f"{language}-{script}"
     return language
 

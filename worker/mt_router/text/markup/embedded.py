@@ -20,7 +20,7 @@ _OPENER = re.compile(
        |(?P<comment>!--(?=[^<]{0,4000}?-->)|!(?i:doctype)\s|\?xml\s))?""",
     re.VERBOSE,
 )
-_REFERENCE = re.compile(r"&#?\w{1,32};")
+REFERENCE = re.compile(r"&#?\w{1,32};")
 _STRAY_AMPERSAND = re.compile(r"&(?!#?\w{1,32};)")
 
 
@@ -43,7 +43,7 @@ def _keep_tags(text: str) -> str:
 
 def mask_embedded(text: str) -> str:
     """Mask the tags and character references in plain text, also tags that are escaped once more."""
-    if not (("<" in text and ">" in text) or ("&" in text and _REFERENCE.search(text))):
+    if not (("<" in text and ">" in text) or ("&" in text and REFERENCE.search(text))):
         return text
     # Most such texts have a tag or two, so only the stretch that holds them is parsed.
     start = min(place for place in (text.find("<"), text.find("&")) if place >= 0)
