@@ -7,11 +7,13 @@ from typing import get_origin
 
 from pydantic import TypeAdapter
 
+from mt_router.api import openapi
 from mt_router.config.load import section_in
 from mt_router.config.settings import Settings
 from mt_router.messages.decision import RESERVED, Decision
 from mt_router.messages.document import DocumentFields
 from mt_router.messages.rejection import Cause, RejectionFields
+from mt_router.messages.result import Result
 from mt_router.runtime.metrics import Metrics
 from mt_router.stream import dead_letters
 
@@ -24,6 +26,7 @@ ONE_CONTENT = {
         for name, kind in (("text", "string"), ("segments", "array"))
     ]
 }
+ONE_OUTCOME = {"oneOf": [{"required": ["translation"]}, {"required": ["error", "message"]}]}
 
 
 def schemas():
@@ -32,6 +35,7 @@ def schemas():
         "document": DIALECT | TypeAdapter(DocumentFields).json_schema() | ONE_CONTENT | unreserved,
         "decision": DIALECT | TypeAdapter(Decision).json_schema() | ONE_CONTENT,
         "rejection": DIALECT | TypeAdapter(RejectionFields).json_schema(),
+        "result": DIALECT | TypeAdapter(Result).json_schema() | ONE_OUTCOME,
     }
 
 
@@ -42,6 +46,10 @@ def asyncapi():
         "document": {"payload": {"$ref": "./document.schema.json"}},
         "decision": {
             "payload": {"$ref": "./decision.schema.json"},
+            "description": "Keeps the document's key and headers.",
+        },
+        "result": {
+            "payload": {"$ref": "./result.schema.json"},
             "description": "Keeps the document's key and headers.",
         },
         "deadLetter": {
@@ -58,6 +66,7 @@ def asyncapi():
             "description": committed,
             "parameters": {"topic": {"description": "The engine's topic."}},
         },
+        "result": {"address": kafka.result_topic, "description": committed},
         "deadLetter": {"address": kafka.dead_letter_topic, "description": committed},
     }
     return {
@@ -101,7 +110,8 @@ def with_table(page, header, rows):
 
 def generated():
     files = {f"schemas/{name}.schema.json": schema for name, schema in schemas().items()} | {
-        "schemas/asyncapi.json": asyncapi()
+        "schemas/asyncapi.json": asyncapi(),
+        "schemas/openapi.json": openapi.description(),
     }
     metrics = (
         f"| `{one.name}` | {one.kind} | {', '.join(one.labels)} | {one.description} |\n" for one in Metrics().catalogue

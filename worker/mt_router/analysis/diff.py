@@ -1,7 +1,7 @@
 """`diff`: which documents a candidate bundle or configuration would send elsewhere."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
 from mt_router.messages.rejection import Rejection
@@ -39,10 +39,10 @@ class Diff(TypedDict):
     moved: list[MovedDocument]
 
 
-def _destination(choices: list[Choice] | Rejection) -> Destination:
-    if isinstance(choices, Rejection):
-        return Destination(engine="(rejected)", reason=choices.cause.value)
-    return Destination(engine="+".join(one.engine for one in choices), reason="+".join(one.reason for one in choices))
+def _destination(choices: Sequence[Choice | Rejection]) -> Destination:
+    places = (("(rejected)", one.cause) if isinstance(one, Rejection) else (one.engine, one.reason) for one in choices)
+    engines, reasons = zip(*places, strict=True)
+    return Destination(engine="+".join(engines), reason="+".join(reasons))
 
 
 def diff(current: Router, candidate: Router, batches: Iterable[Lines]) -> Diff:
@@ -54,8 +54,9 @@ def diff(current: Router, candidate: Router, batches: Iterable[Lines]) -> Diff:
             numbers, current.choose_records(records), candidate.choose_records(records), strict=True
         ):
             documents += 1
+            old, new = ([choices] if isinstance(choices, Rejection) else choices for choices in (old, new))
             before, after = _destination(old), _destination(new)
-            routed = [choices[0].assessment.document for choices in (old, new) if not isinstance(choices, Rejection)]
+            routed = [one.assessment.document for one in (*old, *new) if isinstance(one, Choice)]
             rejected += not routed
             if before["engine"] != after["engine"]:
                 moved.append(MovedDocument(id=routed[0].fields()["id"], line=line, before=before, after=after))

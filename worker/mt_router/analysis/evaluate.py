@@ -86,9 +86,10 @@ class Evaluation:
         fields = {"id": 0, "source_lang": self.source, "target_lang": self.target}
         routed = []
         for choices in router.choose_records(orjson.dumps(fields | {"segments": lines}) for lines in documents):
-            if isinstance(choices, Rejection):
-                raise CorpusError(f"{labelled.path}: cannot route its text: {choices.message}")
-            routed += [_Routed(labelled.domain, one.engine, one.reason, one.assessment.best) for one in choices]
+            for one in [choices] if isinstance(choices, Rejection) else choices:
+                if isinstance(one, Rejection):
+                    raise CorpusError(f"{labelled.path}: cannot route its text: {one.message}")
+                routed.append(_Routed(labelled.domain, one.engine, one.reason, one.assessment.best))
         return routed
 
     def _result(self, rule: str, length: int, seen: Collection[str]) -> RuleResult:

@@ -9,7 +9,18 @@ from typing import Annotated
 
 import typer
 
-from mt_router.cli import bundles, corpora, demo, evaluation, explaining, reading, routing, streaming
+from mt_router.cli import (
+    bundles,
+    corpora,
+    demo,
+    evaluation,
+    explaining,
+    reading,
+    routing,
+    serving,
+    streaming,
+    translating,
+)
 from mt_router.cli.common import note
 from mt_router.errors import RouterError
 
@@ -20,8 +31,11 @@ for command in (
     reading.read,
     bundles.build,
     routing.route,
+    translating.translate,
     streaming.topics,
     streaming.serve,
+    streaming.run_engines,
+    serving.api,
     explaining.explain,
     evaluation.evaluate,
     evaluation.quality,

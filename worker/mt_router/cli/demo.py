@@ -20,6 +20,7 @@ from mt_router.errors import CorpusError, StreamError
 
 _LINES, _DOCUMENTS, _ROWS_SHOWN = 10, 20, 4
 _CONNECTION = tuple(f"{PREFIX}KAFKA__{name}" for name in ("TLS__", "SASL__", "OPTIONS__", "REPLICATION_FACTOR"))
+_STAND_IN = '{ kind = "python", callable = "mt_router.translation.stand_in:capitals" }'
 Material = tuple[dict[str, Path], list[bytes]]  # each domain's corpus, and the documents to send
 
 
@@ -39,9 +40,8 @@ def _own_corpora(folder: Path, tag: str) -> Material:
         lines = list(filter(str.strip, read_aligned(path, tag)))
         for number, first in enumerate(range(0, min(len(lines), _LINES * _DOCUMENTS), _LINES), 1):
             name = f"{path.name.partition('.')[0]}-{number}"
-            documents.append(
-                json.dumps({"id": name, "source_lang": tag, "segments": lines[first : first + _LINES]}).encode()
-            )
+            fields = {"id": name, "source_lang": tag, "target_lang": "de" if tag == "en" else "en"}
+            documents.append(json.dumps(fields | {"segments": lines[first : first + _LINES]}).encode())
     if not corpora or not documents:
         raise CorpusError(f"{folder}: expected files named DOMAIN.train.{tag} and DOMAIN.test.{tag}")
     return corpora, documents
@@ -50,9 +50,11 @@ def _own_corpora(folder: Path, tag: str) -> Material:
 def _configuration(corpora: dict[str, Path], tag: str, bootstrap: str, prefix: str) -> str:
     text = router_toml({domain: {tag: [str(path)]} for domain, path in corpora.items()})
     text = re.sub(r'(?m)^topic = "mt\.', f'topic = "{prefix}.', text).replace('"localhost:9092"', json.dumps(bootstrap))
+    text = re.sub(r"(?m)^topic = .*", rf"\g<0>\nconnector = {_STAND_IN}", text)
     kafka = {
         "input_topic": f"{prefix}.documents",
         "dead_letter_topic": f"{prefix}.dead-letters",
+        "result_topic": f"{prefix}.translations",
         "group_id": prefix,
         "partitions": 1,
     }
@@ -84,15 +86,25 @@ def _show(topic: str, records: list[Any]) -> None:
     print_table(title, ["Id", "Reason", "Best domain", "Confidence", "Begins"], rows) if rows else say(f"\n{title}")
 
 
+def _show_results(topic: str, records: list[Any]) -> None:
+    rows = []
+    for result in sorted((json.loads(record.value) for record in records), key=lambda result: str(result["id"])):
+        text = result.get("translation") or result.get("message") or ""
+        rows.append([result["id"], result["engine"], (text if isinstance(text, str) else text[0])[:72]])
+    shown = rows[:: -(-len(rows) // (3 * _ROWS_SHOWN)) or 1]
+    print_table(f"{topic} has {len(records)} results", ["Id", "Engine", "Translation begins"], shown)
+    say("\nThese are not translations: each engine here is a stand-in, which only writes the text in capitals.")
+
+
 def demo(
     bootstrap: Annotated[str | None, typer.Option(help="Use this cluster, with temporary topics and group.")] = None,
     corpora: Annotated[Path | None, typer.Option(help="A folder of DOMAIN.train.LANG and DOMAIN.test.LANG.")] = None,
     lang: Annotated[str, typer.Option(help="LANG, with --corpora.")] = "en",
 ) -> None:
-    """Run the whole pipeline on an embedded broker, show what each engine received, and exit."""
+    """Run the whole pipeline on an embedded broker, with stand-in engines, and show what each topic received."""
+    from mt_router.engine.rehearsal import rehearse
     from mt_router.stream.embedded import embedded_broker
     from mt_router.stream.kafka_python import KafkaPython
-    from mt_router.stream.rehearsal import rehearse
     from mt_router.stream.topics import all_topics
     from mt_router.training.build import build
 
@@ -111,13 +123,15 @@ def demo(
         say(f"Building {', '.join(files)}{'' if corpora else ' from the model-written sample'}. A first run compiles.")
         with progress() as step:
             report = build(settings, progress=step)
-        say(f"Sending {len(documents)} documents through a worker with bundle {report.hash}, on {address}.")
+        say(f"Sending {len(documents)} documents to stand-in engines, with bundle {report.hash}, on {address}.")
         try:
             received = rehearse(config, documents)
         finally:
             with suppress(StreamError), closing(KafkaPython(settings.kafka).admin()) as admin:
                 if bootstrap:
                     admin.delete(all_topics(settings))
+    results = received.pop(settings.kafka.result_topic)
     for topic, records in received.items():
         _show(topic, records)
-    say("\nEngines must read their topics with isolation.level=read_committed. Next: mt-router init --help")
+    _show_results(settings.kafka.result_topic, results)
+    say("Read every topic with isolation.level=read_committed. Next: mt-router init --help")

@@ -3,7 +3,6 @@
 import gc
 import sys
 from collections.abc import Iterable
-from operator import attrgetter
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
     from mt_router.routing.json_lines import Lines
     from mt_router.routing.router import Router
 
-_payload = attrgetter("payload")
-
 
 def write_decisions(router: "Router", batches: Iterable["Lines"], out: IO[bytes], origin: dict[str, str]) -> int:
     """Write a line for each decision or rejection, and return the number of rejections."""
@@ -27,11 +24,12 @@ def write_decisions(router: "Router", batches: Iterable["Lines"], out: IO[bytes]
     for lines in batches:
         printed = []
         for line, answer in zip(lines.numbers, router.decide(lines.records), strict=True):
-            if isinstance(answer, Rejection):
-                rejections += 1
-                printed.append(orjson.dumps({**answer.fields(line), **origin}))
-            else:
-                printed += map(_payload, answer)
+            for one in (answer,) if isinstance(answer, Rejection) else answer:
+                if isinstance(one, Rejection):
+                    rejections += 1
+                    printed.append(orjson.dumps({**one.fields(line), **origin}))
+                else:
+                    printed.append(one.payload)
         out.write(b"\n".join([*printed, b""]))
         out.flush()
     return rejections

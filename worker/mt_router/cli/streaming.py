@@ -1,13 +1,12 @@
-"""The commands that use Kafka: topics, serve and dead-letters."""
+"""The commands that use Kafka: topics, serve, run-engines and dead-letters."""
 
-import signal
 from collections import Counter
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mt_router.cli import footprint
+from mt_router.cli import service
 from mt_router.cli.common import DEFAULT_CONFIG, Config, Json, note, print_json, print_table, say
 from mt_router.config.load import load_settings
 from mt_router.config.settings import Settings
@@ -66,19 +65,25 @@ def topics(
 
 def serve(config: Config = DEFAULT_CONFIG) -> None:
     """Run the Kafka worker. SIGTERM finishes the batch and stops; SIGHUP reloads."""
-    if hasattr(signal, "SIGHUP"):
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # It would kill a worker that is still starting.
-    footprint.shrink()
-    from mt_router.runtime import logs
+    service.begin()
     from mt_router.stream.worker import Worker
 
-    logs.log_to_stderr()
     worker = Worker(config)
-    for stop in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(stop, lambda *_: setattr(worker.loop, "stopping", True))
-    if hasattr(signal, "SIGHUP"):
-        signal.signal(signal.SIGHUP, lambda *_: setattr(worker.reloader, "requested", True))
+    service.obey_signals(worker.loop, worker.reloader)
     worker.run()
+
+
+def run_engines(
+    names: Annotated[list[str] | None, typer.Argument(help="Engines; by default all that have a connector.")] = None,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Translate the engines' topics through their connectors, into the result topic. SIGHUP reloads."""
+    service.begin()
+    from mt_router.engine.runner.runner import Runner
+
+    runner = Runner(config, names or ())
+    service.obey_signals(runner, runner.reloader)
+    runner.run()
 
 
 @dead_letters.command("list")

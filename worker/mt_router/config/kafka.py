@@ -78,6 +78,10 @@ class Kafka(Section):
     )
     input_topic: Topic = Field("mt.documents", description="Where documents arrive.")
     dead_letter_topic: Topic = Field("mt.dead-letters", description="Where rejected records go.")
+    result_topic: Topic = Field("mt.translations", description="Where `run-engines` writes results.")
+    join_timeout_s: float = Field(
+        7 * 86_400, gt=0, description="How long a split document waits for its parts; the engine topics' retention."
+    )
     replay_topic: Topic | None = Field(
         None, description="Where replay keeps its progress. By default the dead-letter topic's name with `.replayed`."
     )
@@ -111,6 +115,11 @@ class Kafka(Section):
     def replay_progress_topic(self) -> str:
         """The topic that records which dead letters were sent back."""
         return self.replay_topic or f"{self.dead_letter_topic[:240]}.replayed"
+
+    @property
+    def parts_topic(self) -> str:
+        """The topic in which translated parts wait for the rest of their document."""
+        return f"{self.result_topic[:240]}.parts"
 
     @model_validator(mode="after")
     def _secrets_stay_secret(self) -> Self:

@@ -5,6 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PrivateAttr, model_validator
 
+from mt_router.config.api import Api
+from mt_router.config.connector import Connector
 from mt_router.config.fields import DomainName, Language, Name, OneOrMore, RelativePath, Section, Topic
 from mt_router.config.kafka import Kafka
 from mt_router.messages import languages
@@ -47,20 +49,24 @@ class Engine(Section):
     tenants: Annotated[list[str], OneOrMore] | None = Field(
         None, description="Only these tenants' documents may reach it; absent means any."
     )
-    consumer_group: str | None = Field(None, description="The engine's own group, whose backlog is watched.")
+    consumer_group: str | None = Field(
+        None,
+        description="The engine's own group, whose backlog is watched; with a connector, `<group_id>-engine-NAME`.",
+    )
     when_stalled: Literal["wait", "divert"] = Field(
-        "wait", description="`wait`, or `divert`, which needs `consumer_group` and also applies if its topic fails."
+        "wait", description="`wait` or `divert`, for an engine that is stalled or down, or whose topic fails."
     )
     stall_backlog: int = Field(10_000, ge=1, description="The backlog from which the engine counts as stalled.")
     resume_backlog: int | None = Field(
         None, ge=0, description="The backlog at which a stall ends; by default a tenth of `stall_backlog`."
     )
     drained: bool = Field(False, description="Divert its documents now, whatever its backlog.")
+    connector: Connector | None = None
 
     @model_validator(mode="after")
     def _can_be_watched(self) -> Self:
-        if self.when_stalled == "divert" and not self.consumer_group:
-            raise ValueError("when_stalled = 'divert' needs consumer_group, to see the engine's backlog")
+        if self.when_stalled == "divert" and not (self.consumer_group or self.connector):
+            raise ValueError("when_stalled = 'divert' needs consumer_group or a connector, to see the engine's state")
         if self.resume_backlog is not None and self.resume_backlog >= self.stall_backlog:
             raise ValueError("set resume_backlog below stall_backlog")
         return self
@@ -107,12 +113,20 @@ class Limits(Section):
 
 
 class Http(Section):
-    """The `[http]` table: where a worker serves its metrics and health."""
+    """The `[http]` table: where a process serves its metrics and health."""
 
     host: str = Field("127.0.0.1", description="The address to listen on. The image and the chart set `0.0.0.0`.")
     port: int = Field(
-        9464, ge=0, le=65535, description="The port for /metrics, /healthz and /readyz; 0 picks a free one."
+        9464,
+        ge=0,
+        le=65535,
+        description="The port for /metrics, /healthz and /readyz; 0 picks a free one. Unset, it is 9465 for "
+        "`run-engines` and 9466 for `api`.",
     )
+
+    def or_port(self, port: int) -> "Http":
+        """Use another port unless one is set, so that the commands can share a host."""
+        return self if "port" in self.model_fields_set else self.model_copy(update={"port": port})
 
 
 class Watch(Section):
@@ -146,6 +160,7 @@ class Settings(Section):
     kafka: Kafka = Kafka()
     http: Http = Http()
     watch: Watch = Watch()
+    api: Api = Api()
     _folder: Path = PrivateAttr(Path())
 
     @property
@@ -159,6 +174,16 @@ class Settings(Section):
         expiry_s = self.kafka.transaction_timeout_s + 10  # Brokers look for expired transactions every 10 s.
         return self.watch.no_progress_s or max(self.kafka.session_timeout_s, expiry_s) + 5
 
+    @property
+    def connected(self) -> list[str]:
+        """The engines that have a connector."""
+        return [name for name, engine in self.engines.items() if engine.connector]
+
+    def group_of(self, name: str) -> str | None:
+        """Return the consumer group that reads an engine's topic, if it is known."""
+        engine = self.engines[name]
+        return engine.consumer_group or (f"{self.kafka.group_id}-engine-{name}" if engine.connector else None)
+
     def corpus_languages(self) -> list[str]:
         """List the languages that have corpora, each once, as it is first spelt."""
         tags = list(dict.fromkeys(tag for domain in self.domains.values() for tag in domain.corpora))
@@ -167,6 +192,18 @@ class Settings(Section):
     def model_post_init(self, context: dict[str, Path] | None) -> None:
         """Remember the folder that the settings were read from."""
         self._folder = (context or {}).get("folder", Path())
+
+    @model_validator(mode="after")
+    def _connectors_have_own_topics(self) -> Self:
+        kafka = self.kafka
+        used = [kafka.input_topic, kafka.dead_letter_topic, kafka.replay_progress_topic]
+        used += (engine.topic for engine in self.engines.values())
+        for name in self.connected:
+            if not {kafka.result_topic, kafka.parts_topic}.isdisjoint(used):
+                raise ValueError("kafka.result_topic: choose a topic that has no other use")
+            if used[3:].count(self.engines[name].topic) > 1:
+                raise ValueError(f"engines.{name}.topic: an engine with a connector needs a topic of its own")
+        return self
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

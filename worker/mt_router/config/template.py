@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
+_OUR_TOPICS = ("documents", "dead-letters", "translations")
+
 
 def _quoted(value: str | Sequence[str]) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")  # JSON's strings are TOML's, but for DEL.
@@ -25,8 +27,10 @@ def router_toml(corpora: Mapping[str, Mapping[str, Sequence[str]]]) -> str:
     lines.append('# to languages, as in source_langs = ["en"] and target_langs = ["de", "pt-BR"].')
     for number, domain in enumerate(corpora):
         if domain != "general":
-            topic = domain if domain.isascii() and domain not in ("documents", "dead-letters") else f"engine-{number}"
+            topic = domain if domain.isascii() and domain not in _OUR_TOPICS else f"engine-{number}"
             lines += [f"[engines.{_key(domain)}]", f'topic = "mt.{topic}"', f"domains = {_quoted([domain])}", ""]
     lines += ["# Takes whatever no specialist should.", "[engines.general]", 'topic = "mt.general"', "fallback = true"]
     lines += ['domains = ["general"]'] if "general" in corpora else []
+    lines.append("# To get translations back, give each engine a connector, as here:")
+    lines.append('# connector = { kind = "libretranslate", url = "http://127.0.0.1:5000" }')
     return "\n".join([*lines, "", "[kafka]", 'bootstrap_servers = "localhost:9092"', ""])

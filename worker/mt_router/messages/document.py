@@ -1,6 +1,7 @@
 """A document: what an ingest system sends."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NotRequired
@@ -25,7 +26,7 @@ class DocumentFields(TypedDict):
     text: NotRequired[str | None]
     segments: NotRequired[list[str] | None]
     source_lang: NotRequired[str | None]
-    target_lang: NotRequired[str | None]
+    target_lang: NotRequired[str | list[str] | None]
     format: NotRequired[str | None]
     metadata: NotRequired[Any]
     tenant: NotRequired[str | None]
@@ -44,6 +45,7 @@ class Document:
     tenant: str | None = None
     pin_engine: str | None = None
     detected_lang: str | None = None  # the language of `source_lang`, if that was detected and not declared
+    targets: Sequence["Document"] = ()  # If `target_lang` is a list, a copy for each language, not yet masked.
 
     def fields(self) -> DocumentFields:
         """Return all the fields, as they were sent."""

@@ -66,6 +66,38 @@ def script(tag: str) -> str:
     return _variety(tag).script
 
 
+def region(tag: str) -> str | None:
+    """Return the country or group of countries that a tag states: `BR` for `pt-BR`, and `419` for `es-419`."""
+    return next((part for part in _variety(tag).subtags[:1] if len(part) == 2 or part.isdigit()), None)
+
+
+def three_letter_code(tag: str) -> str:
+    """Return the language's ISO 639-3 code."""
+    try:
+        return langcodes.Language.get(primary(tag)).to_alpha3()
+    except LookupError:
+        return primary(tag)
+
+
+def english_name(tag: str) -> str | None:
+    """Name a language with its script and region, in CLDR's words alone. Returns None for an unknown language."""
+    if not langcodes.tag_is_valid(language := primary(tag)):
+        return None
+    own, place = script(tag), region(tag)
+    is_worth_saying = language in ("zh", "sr") or own != script(language)
+    parts = langcodes.Language.make(
+        language=language,
+        script=own if is_worth_saying and langcodes.tag_is_valid(f"und-{own}") else None,
+        territory=place if place and langcodes.tag_is_valid(f"und-{place}") else None,
+    )
+    return parts.display_name()
+
+
+def common_languages() -> list[str]:
+    """List the languages that CLDR covers best."""
+    return sorted(_COMMON)
+
+
 def macrolanguage(tag: str) -> str:
     """Return the language that this one is a member of, as `ar` for Egyptian Arabic, or else itself."""
     return str(MACROLANGUAGES.get(primary(tag), primary(tag)))

@@ -7,6 +7,8 @@ from annotated_types import Ge
 from pydantic import GetPydanticSchema
 from typing_extensions import TypedDict
 
+from mt_router.messages.document import Document
+
 
 class Cause(StrEnum):
     """Why a document was rejected."""
@@ -33,14 +35,16 @@ class RejectionFields(TypedDict):
     message: str
     line: Annotated[int, Ge(0)]
     file: NotRequired[str]
+    target_lang: NotRequired[str]
 
 
 class Rejection(Exception):
     """A document that cannot be routed. The message never quotes it, because messages reach headers and logs."""
 
-    def __init__(self, cause: Cause, message: str) -> None:
+    def __init__(self, cause: Cause, message: str, target: Document | None = None) -> None:
+        """Describe a rejection. If it concerns one language of a list, `target` is the document for that one."""
         super().__init__(cause, message)
-        self.cause, self.message = cause, message
+        self.cause, self.message, self.target = cause, message, target
 
     def detached(self) -> "Rejection":
         """Return a copy without the traceback and context, which would keep the document in memory."""
@@ -48,4 +52,7 @@ class Rejection(Exception):
 
     def fields(self, line: int) -> RejectionFields:
         """Describe the rejection of the document on `line` of the input."""
-        return RejectionFields(error=self.cause.value, message=self.message, line=line)
+        fields = RejectionFields(error=self.cause.value, message=self.message, line=line)
+        if self.target and self.target.target_lang:
+            fields["target_lang"] = self.target.target_lang
+        return fields

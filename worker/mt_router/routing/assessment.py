@@ -36,3 +36,4 @@ class Assessment:
     row: int = 0  # its own row in `batch`
     is_blend: bool = False  # It fits no one domain, but each domain's sentences fit that domain.
     parts: Sequence["Assessment"] = ()  # the runs that it could be split into
+    targets: Sequence["Assessment"] = ()  # If `target_lang` is a list, one for each language, with these same scores.

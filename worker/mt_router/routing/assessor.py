@@ -92,7 +92,7 @@ class Assessor:
         """Assess documents of one language as a batch. Each result keeps its document's key."""
         contents = [document.content for document in documents.values()]
         text = analyse(contents, scorer.profile.tokeniser.rules)
-        if rejections := self._past_limits(text, list(documents)):
+        if rejections := self._past_limits(text, documents):
             documents = {index: document for index, document in documents.items() if index not in rejections}
             contents = [document.content for document in documents.values()]
             text = analyse(contents, scorer.profile.tokeniser.rules)
@@ -105,11 +105,12 @@ class Assessor:
             )
         return chain(rejections.items(), zip(documents, assessments, strict=True))
 
-    def _past_limits(self, text: TextBatch, indexes: list[int]) -> dict[int, Rejection]:
-        """Reject the documents that have too many sentences or tokens."""
+    def _past_limits(self, text: TextBatch, documents: dict[int, Document]) -> dict[int, Rejection]:
+        """Reject the documents that have too many sentences or tokens. Each target's decision repeats the sentences."""
         token_offsets = text.tokens.sentence_offsets[text.document_offsets]
-        if not size_rejection(self._limits, text.document_offsets[-1], token_offsets[-1]):  # not even all together
-            return {}
-        sentences, tokens = lengths_of(text.document_offsets), lengths_of(token_offsets)
+        copies = [len(document.targets) or 1 for document in documents.values()]
+        if not size_rejection(self._limits, text.document_offsets[-1] * max(copies), token_offsets[-1]):
+            return {}  # not even all together
+        sentences, tokens = lengths_of(text.document_offsets) * copies, lengths_of(token_offsets)
         rejections = map(size_rejection, repeat(self._limits), sentences, tokens)
-        return {index: rejection for index, rejection in zip(indexes, rejections, strict=True) if rejection}
+        return {index: rejection for index, rejection in zip(documents, rejections, strict=True) if rejection}

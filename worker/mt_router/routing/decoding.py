@@ -3,6 +3,7 @@
 import json
 from codecs import BOM_UTF8
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -16,6 +17,8 @@ from mt_router.routing.field_names import FieldNames
 
 _JSON_SPACE = b" \t\r\n"
 _LARGE = 1 << 20  # bytes; a smaller record is cheap to tokenise, however it unfolds
+# Each part or target repeats the document's other fields. These limits bound what that adds to a transaction.
+MOST_TARGETS, MOST_REPEATED_BYTES = 200, 32 << 20
 _CONTAINERS = frozenset({dict, list})
 _FORMATS = {
     name: text_format
@@ -126,6 +129,28 @@ def fields_as_written(raw: bytes) -> dict[str, Any]:
     return json.loads(raw, parse_int=orjson.Fragment, parse_float=orjson.Fragment)  # type: ignore[no-any-return]
 
 
+def with_fields(raw: bytes, **fields: object) -> bytes:
+    """Return a checked document's JSON with these fields set."""
+    return orjson.dumps(fields_as_written(raw) | fields)
+
+
+def _for_each_target(document: Document, written: list[Any]) -> Document:
+    """Add a copy of the document for each language in a list."""
+    if len(written) > MOST_TARGETS or (len(written) - 1) * len(document.raw) > MOST_REPEATED_BYTES:
+        limit = f"{MOST_TARGETS} languages, or repeats more than {MOST_REPEATED_BYTES} bytes"
+        raise Rejection(Cause.TOO_LARGE, f"target_lang lists more than {limit}; send it for fewer at a time")
+    tags: dict[str, str] = {}
+    for one in written:
+        if (tag := _language({"target_lang": one}, "target_lang")) is None:
+            raise _invalid("target_lang must list BCP 47 tags, such as en or pt-BR")
+        tags.setdefault(tag, one)
+    fields = fields_as_written(document.raw)
+    document.targets = [
+        replace(document, raw=orjson.dumps(fields | {"target_lang": one}), target_lang=tag) for tag, one in tags.items()
+    ]
+    return document
+
+
 def _document(raw: bytes | None, limits: Limits, names: FieldNames | None) -> Document:
     if raw is None:
         raise Rejection(Cause.INVALID_JSON, "the record has no value")
@@ -140,20 +165,27 @@ def _document(raw: bytes | None, limits: Limits, names: FieldNames | None) -> Do
         raise _invalid("id is required, as a string or a number")
     if names and (missing := names.missing(fields)):
         fields |= missing
-        raw = orjson.dumps(fields_as_written(raw) | missing)  # Engines read our names from the decision.
+        raw = with_fields(raw, **missing)  # Engines read our names from the decision.
+    return read_fields(raw, fields, limits)
+
+
+def read_fields(raw: bytes, fields: dict[str, Any], limits: Limits) -> Document:
+    """Read the fields that a document and its decision share. Raises `Rejection`."""
     text_format = _format(fields) if "format" in fields else _FORMATS["text"]
     content = _content(fields, limits)
     if len(raw) > _LARGE and (rejection := size_rejection(limits, 0, _fewest_tokens(content))):
         raise rejection
-    return Document(
+    is_list = type(fields.get("target_lang")) is list
+    document = Document(
         raw,
         content,
         text_format,
         _language(fields, "source_lang"),
-        _language(fields, "target_lang"),
+        None if is_list else _language(fields, "target_lang"),
         _string(fields, "tenant") if "tenant" in fields else None,
         _string(fields, "pin_engine") if "pin_engine" in fields else None,
     )
+    return _for_each_target(document, fields["target_lang"]) if is_list else document
 
 
 def decode(record: bytes | None, limits: Limits, names: FieldNames | None = None) -> Document | Rejection:

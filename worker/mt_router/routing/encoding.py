@@ -1,6 +1,6 @@
 """The encode stage for `route` and `serve`: writes each choice as the JSON of its `Decision`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -11,7 +11,7 @@ from mt_router.messages.rejection import Rejection
 from mt_router.model.bundle import Bundle
 from mt_router.routing.assessment import BestDomain
 from mt_router.routing.decisions import choice_fields, no_scores
-from mt_router.routing.policy import Choice
+from mt_router.routing.policy import Chosen
 from mt_router.routing.rounding import round_scores
 from mt_router.routing.score_writer import SENTENCES_FIELD, encode_names, write_scores
 from mt_router.routing.scoring import ScoredBatch
@@ -32,7 +32,8 @@ class EncodedDecision:
         return kept + SENTENCES_FIELD + b'],"sentences_omitted":true}'
 
 
-Answer = list[EncodedDecision] | Rejection  # what a record comes to; only a split document has several decisions
+# What a record comes to. A list of targets has decisions or a rejection for each, and a split document several.
+Answer = Sequence[EncodedDecision | Rejection] | Rejection
 
 
 def _continuation(fields: Mapping[str, object]) -> bytes:
@@ -55,15 +56,18 @@ class Encoder:
         self._hash = bundle.hash
         self._names = {language: encode_names(profile.domains) for language, profile in bundle.profiles.items()}
 
-    def encode(self, chosen: Iterable[list[Choice] | Rejection]) -> list[Answer]:
+    def encode(self, chosen: Iterable[Chosen]) -> list[Answer]:
         """Encode the decisions of each document, in order. A rejection passes through."""
         scores_of, answers = cache(self._write_scores), list[Answer]()
         for choices in chosen:
             if isinstance(choices, Rejection):
                 answers.append(choices)
                 continue
-            decisions = []
+            decisions: list[EncodedDecision | Rejection] = []
             for choice in choices:
+                if isinstance(choice, Rejection):
+                    decisions.append(choice)
+                    continue
                 assessment, document = choice.assessment, choice.assessment.document
                 own = _choice_json(self._hash, choice.engine, choice.reason, choice.preferred, document.detected_lang)
                 scores = scores_of(assessment.batch)[assessment.row] if assessment.batch else _NO_SCORES

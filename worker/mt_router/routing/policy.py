@@ -39,6 +39,9 @@ class Choice:
     trace: list[tuple[Step, Shortlist]]  # each step that acted, and the shortlist that it made
 
 
+Chosen = Sequence[Choice | Rejection] | Rejection  # Only a document with a list of targets has rejections in the list.
+
+
 class Policy:
     """Chooses engines for the documents of one language pair and tenant."""
 
@@ -46,14 +49,20 @@ class Policy:
         self.eligible, self._allowed = eligible, frozenset(eligible.names)
         self._start = Shortlist(eligible.fallbacks, Reason.NO_SPECIALIST)
         self.steps = [step(settings, eligible) for step in steps]
+        self._connected = frozenset(settings.connected)
         self._calls = [(step, step.apply) for step in self.steps if step.is_needed]
 
     def choose(self, assessment: Assessment, unavailable: Unavailable) -> list[Choice] | Rejection:
-        """Choose an engine for the document, or one for each of its parts if they all have one and some differ."""
+        """Choose an engine for the document, or one for each of its parts if they all have one and some differ.
+
+        Parts go either all to connectors or all to engines that read their own topics, or nobody could join them.
+        """
         if assessment.parts:
             parts = [self.choose_whole(part, unavailable) for part in assessment.parts]
             choices = [choice for choice in parts if isinstance(choice, Choice)]
-            if len(choices) == len(parts) and len({choice.engine for choice in choices}) > 1:
+            engines = {choice.engine for choice in choices}
+            is_joinable = engines <= self._connected or engines.isdisjoint(self._connected)
+            if len(choices) == len(parts) and len(engines) > 1 and is_joinable:
                 return choices
         choice = self.choose_whole(assessment, unavailable)
         return [choice] if isinstance(choice, Choice) else choice

@@ -1,6 +1,7 @@
 """The router: takes documents through the stages, decode, assess, choose and encode, a chunk at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import count, islice, repeat
 from pathlib import Path
@@ -13,7 +14,7 @@ from mt_router.config.settings import Settings
 from mt_router.errors import ConfigError
 from mt_router.messages.decision import Decision
 from mt_router.messages.document import Document
-from mt_router.messages.rejection import Rejection, RejectionFields
+from mt_router.messages.rejection import Cause, Rejection, RejectionFields
 from mt_router.model.bundle import Bundle, load_bundle
 from mt_router.routing import splitting
 from mt_router.routing.assessment import Assessment
@@ -24,7 +25,7 @@ from mt_router.routing.eligibility import EligibleEngines
 from mt_router.routing.encoding import Answer, Encoder
 from mt_router.routing.field_names import FieldNames
 from mt_router.routing.masking import mask_documents
-from mt_router.routing.policy import Choice, Policy
+from mt_router.routing.policy import Choice, Chosen, Policy
 from mt_router.routing.step import Unavailable
 
 _ALL_AVAILABLE = Unavailable()
@@ -37,7 +38,9 @@ def _chunks(documents: Iterable[Document | Rejection]) -> Iterator[list[Document
     chunk, size = [], 0
     for document in documents:
         chunk.append(document)
-        size += _LEAST_BYTES + (len(document.raw) if isinstance(document, Document) else 0)
+        size += _LEAST_BYTES + (
+            len(document.raw) * (len(document.targets) or 1) if isinstance(document, Document) else 0
+        )
         if size >= _BYTES_AT_ONCE:
             yield chunk
             chunk, size = [], 0
@@ -58,6 +61,15 @@ def _check_engines(settings: Settings, bundle: Bundle) -> None:
     for name, engine in settings.engines.items():
         if unknown := set(engine.domains) - known:
             raise ConfigError(f"engines.{name}.domains: the bundle has no '{min(unknown)}'; build it or remove it")
+
+
+def _for_each_target(assessment: Assessment) -> list[Assessment]:
+    """Share a document's scores among its copies for each target."""
+    whole = assessment.document
+    return [
+        replace(assessment, document=replace(whole, raw=one.raw, target_lang=one.target_lang, targets=()))
+        for one in whole.targets
+    ]
 
 
 def _new_policy(
@@ -86,13 +98,24 @@ class Router:
         """Load a router.toml and its bundle."""
         return cls(load_settings(path))
 
-    def _decoded(self, records: Iterable[bytes | None]) -> Iterator[Document | Rejection]:
+    def decode(self, records: Iterable[bytes | None]) -> Iterator[Document | Rejection]:
+        """Check each record of JSON."""
         return map(decode, records, repeat(self.settings.limits), repeat(self.field_names))
 
     def decide(self, records: Iterable[bytes | None], unavailable: Unavailable = _ALL_AVAILABLE) -> Iterator[Answer]:
         """Yield, for each record of JSON, its encoded decisions or its rejection."""
-        for documents in _chunks(self._decoded(records)):
-            yield from self._encoder.encode(self.choose(self.assess(documents), unavailable))
+        return self.decide_documents(self.decode(records), unavailable)
+
+    def decide_documents(
+        self, documents: Iterable[Document | Rejection], unavailable: Unavailable = _ALL_AVAILABLE, whole: bool = False
+    ) -> Iterator[Answer]:
+        """Do as `decide` does, for freshly decoded documents. With `whole`, split none."""
+        for chunk in _chunks(documents):
+            yield from self.encode(self.choose(self.assess(chunk, whole), unavailable))
+
+    def encode(self, chosen: Iterable[Chosen]) -> list[Answer]:
+        """Encode the choices of each document."""
+        return self._encoder.encode(chosen)
 
     def route_many(self, documents: Iterable[Mapping[str, Any]]) -> Iterator[Decision | RejectionFields]:
         """Yield what `mt-router route` would print, as dictionaries."""
@@ -100,7 +123,8 @@ class Router:
         for chunk in _chunks(map(decode_fields, documents, repeat(self.settings.limits), repeat(self.field_names))):
             builder = DecisionBuilder(self.bundle.hash)
             for choices, line in zip(self.choose(self.assess(chunk)), lines, strict=False):
-                yield from [choices.fields(line)] if isinstance(choices, Rejection) else map(builder.build, choices)
+                for one in [choices] if isinstance(choices, Rejection) else choices:
+                    yield one.fields(line) if isinstance(one, Rejection) else builder.build(one)
 
     def route(self, document: Mapping[str, Any]) -> Decision:
         """Return the decision for one document, taken whole. Raises `Rejection`."""
@@ -109,38 +133,58 @@ class Router:
 
     def choose_one(self, document: Document | Rejection) -> Choice:
         """Assess one document and choose its engine, without splitting it. Raises `Rejection`."""
-        mask_documents([document], self.bundle.mask)
-        (choices,) = self.choose(self._assessor.assess([document]))
-        if isinstance(choices, Rejection):
-            raise choices
-        return choices[0]
+        if isinstance(document, Document) and len(document.targets) > 1:
+            raise Rejection(Cause.INVALID_DOCUMENT, "target_lang lists several languages; name one for one decision")
+        (choices,) = self.choose(self.assess([document], whole=True))
+        if isinstance(choice := choices if isinstance(choices, Rejection) else choices[0], Rejection):
+            raise choice
+        return choice
 
-    def choose_records(self, records: Iterable[bytes | None]) -> Iterator[list[Choice] | Rejection]:
+    def choose_records(self, records: Iterable[bytes | None]) -> Iterator[Chosen]:
         """Assess records of JSON and choose their engines, as `decide` does, but encode nothing."""
-        for documents in _chunks(self._decoded(records)):
+        for documents in _chunks(self.decode(records)):
             yield from self.choose(self.assess(documents))
 
-    def assess(self, documents: Sequence[Document | Rejection]) -> list[Assessment | Rejection]:
+    def assess(self, documents: Sequence[Document | Rejection], whole: bool = False) -> list[Assessment | Rejection]:
         """Mask and assess freshly decoded documents, and with `routing.split` their parts too."""
         mask_documents(documents, self.bundle.mask)
         assessments = self._assessor.assess(documents)
-        if self.settings.routing.split:
-            wholes = [one for one in assessments if isinstance(one, Assessment)]
-            cuts = [splitting.cut(whole, self.policy_for(whole.document).eligible) for whole in wholes]
-            assessed = iter(self._assessor.assess([part for parts in cuts for part in parts]))
-            for whole, parts in zip(wholes, cuts, strict=True):
-                own = [part for part in islice(assessed, len(parts)) if isinstance(part, Assessment)]
-                whole.parts = own if len(own) == len(parts) else ()
+        for one in assessments:
+            if isinstance(one, Assessment) and one.document.targets:
+                one.targets = _for_each_target(one)
+        if self.settings.routing.split and not whole:
+            self._assess_parts([one for one in assessments if isinstance(one, Assessment)])
         return assessments
+
+    def _assess_parts(self, assessments: Sequence[Assessment]) -> None:
+        cuts = [
+            (whole, splitting.cut(whole, self.policy_for(whole.document).eligible, len(one.targets) or 1))
+            for one in assessments
+            for whole in one.targets or [one]
+        ]
+        assessed = iter(self._assessor.assess([part for _, parts in cuts for part in parts]))
+        for whole, parts in cuts:
+            own = [part for part in islice(assessed, len(parts)) if isinstance(part, Assessment)]
+            whole.parts = own if len(own) == len(parts) else ()
 
     def choose(
         self, assessments: Iterable[Assessment | Rejection], unavailable: Unavailable = _ALL_AVAILABLE
-    ) -> list[list[Choice] | Rejection]:
+    ) -> list[Chosen]:
         """Choose each document's engine, or its parts' engines. A rejection passes through."""
         return [
-            one if isinstance(one, Rejection) else self.policy_for(one.document).choose(one, unavailable)
+            one
+            if isinstance(one, Rejection)
+            else self._choose_for_each(one.targets, unavailable)
+            if one.targets
+            else self.policy_for(one.document).choose(one, unavailable)
             for one in assessments
         ]
+
+    def _choose_for_each(self, targets: Sequence[Assessment], unavailable: Unavailable) -> Chosen:
+        chosen: list[Choice | Rejection] = []
+        for target, own in zip(targets, self.choose(targets, unavailable), strict=True):
+            chosen += [Rejection(own.cause, own.message, target.document)] if isinstance(own, Rejection) else own
+        return chosen
 
     def policy_for(self, document: Document) -> Policy:
         """Return the policy for the document's languages and tenant."""

@@ -9,13 +9,11 @@ import orjson
 from mt_router.messages.decision import Part
 from mt_router.messages.document import Document, Format
 from mt_router.routing.assessment import Assessment
-from mt_router.routing.decoding import fields_as_written
+from mt_router.routing.decoding import MOST_REPEATED_BYTES, fields_as_written
 from mt_router.routing.eligibility import EligibleEngines
 from mt_router.text.markup.icu import CHOICE
 
-# Each part repeats the document's other fields. These limits bound what that adds to a transaction.
 MOST_PARTS = 100
-_MOST_REPEATED_BYTES = 32 << 20
 
 
 def _run_bounds(assessment: Assessment, eligible: EligibleEngines) -> list[int]:
@@ -33,11 +31,11 @@ def _run_bounds(assessment: Assessment, eligible: EligibleEngines) -> list[int]:
     return bounds
 
 
-def cut(assessment: Assessment, eligible: EligibleEngines) -> list[Document]:
+def cut(assessment: Assessment, eligible: EligibleEngines, copies: int = 1) -> list[Document]:
     """Return the document's parts, or none if it must stay whole.
 
     It stays whole if it is one run, pinned, or in the wrong language. So do HTML, Markdown and ICU messages, whose
-    markup a cut would leave open.
+    markup a cut would leave open. Its `copies`, one for each target, share the limit on repeated bytes.
     """
     document = assessment.document
     if document.format is not Format.TEXT or document.pin_engine or assessment.language_problem:
@@ -49,7 +47,7 @@ def cut(assessment: Assessment, eligible: EligibleEngines) -> list[Document]:
     name = "text" if isinstance(document.content, str) else "segments"
     if name == "text" and CHOICE.search(fields[name]):
         return []
-    if (len(spans) - 1) * len(orjson.dumps(fields | {name: None})) > _MOST_REPEATED_BYTES:
+    if copies * (len(spans) - 1) * len(orjson.dumps(fields | {name: None})) > MOST_REPEATED_BYTES:
         return []
     whole = hashlib.blake2b(document.raw, digest_size=12).hexdigest()
     parts = []

@@ -15,12 +15,12 @@ from mt_router.runtime.clock import Clock
 
 
 class Health:
-    """What the health checks report about a worker."""
+    """What the health checks report about a process."""
 
     def __init__(self, stuck_after_s: float, clock: Clock, is_stalled: Callable[[], bool]) -> None:
         self._stuck_after_s, self._clock, self.is_stalled = stuck_after_s, clock, is_stalled
         self._last_turn = clock.now()
-        self.in_group = False
+        self.in_group = False  # For `api`, which has no group: it listens.
         self.broker_answers = True
 
     def turned(self) -> None:
@@ -32,7 +32,7 @@ class Health:
         return self._clock.now() - self._last_turn < self._stuck_after_s
 
     def is_ready(self) -> bool:
-        """Tell whether the worker can do its work."""
+        """Tell whether the process can do its work."""
         return self.is_alive() and self.in_group and self.broker_answers and not self.is_stalled()
 
 

@@ -29,12 +29,12 @@ class _JsonFormatter(logging.Formatter):
         return orjson.dumps(line | event.fields, default=str).decode()
 
 
-def log_to_stderr() -> None:
+def log_to_stderr(only_errors: bool = False) -> None:
     """Send the process's logs to standard error as JSON."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_JsonFormatter())
     _logger.handlers, _logger.propagate = [handler], False
-    _logger.setLevel(logging.INFO)
+    _logger.setLevel(logging.ERROR if only_errors else logging.INFO)
 
 
 def info(event: str, **fields: object) -> None:

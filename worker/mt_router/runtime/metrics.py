@@ -1,14 +1,15 @@
 """The catalogue of metrics. Label values come from the configuration, the bundle or a closed list."""
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from mt_router.messages.decision import Reason
 from mt_router.messages.rejection import Cause, Rejection
+from mt_router.messages.result import Error
 from mt_router.routing.assessment import BestDomain
 from mt_router.routing.encoding import Answer
 from mt_router.routing.router import Router
@@ -28,6 +29,16 @@ class Entry(NamedTuple):
     description: str
 
 
+class EngineMeters(NamedTuple):
+    """The metrics of the requests to one engine."""
+
+    seconds: Histogram
+    characters: Counter
+    errors: Callable[[str], Counter]
+    in_flight: Gauge
+    down: Gauge
+
+
 class Tally:
     """What the metrics need of a batch's answers, without their payloads."""
 
@@ -40,19 +51,20 @@ class Tally:
     def add(self, answer: Answer, degraded: bool) -> None:
         """Count one record's answer."""
         self.degraded += degraded
-        if isinstance(answer, Rejection):
-            self.causes[answer.cause] += 1
-            return
-        for decision in answer:
+        for decision in (answer,) if isinstance(answer, Rejection) else answer:
+            if isinstance(decision, Rejection):
+                self.causes[decision.cause] += 1
+                continue
             self.routes[decision.engine, decision.reason] += 1
             if best := decision.best:
                 self.scored[best.language, best.domain].append(best)
 
 
 class Metrics:
-    """A worker's metrics, in a registry of their own."""
+    """A process's metrics, in a registry of their own."""
 
-    def __init__(self) -> None:
+    def __init__(self, service: str | None = None) -> None:
+        """Make a worker's metrics, or those of another command, whose readiness must not pass for a worker's."""
         self.registry = CollectorRegistry()
         self.catalogue: list[Entry] = []
         ProcessCollector(registry=self.registry)
@@ -81,7 +93,19 @@ class Metrics:
         self.unavailable = gauge("topic_unavailable", "1 while an output topic takes no writes.", "topic")
         self.stalled = gauge("stalled", "1 while input lags without progress, and no other worker owns it.")
         self.bundle = gauge("bundle_info", "1 for the bundle in use.", "bundle")
-        self.ready = gauge("ready", "1 while /readyz succeeds.")
+        self.ready = gauge("ready", "1 while a worker's /readyz succeeds.")
+        service_ready = gauge("service_ready", "The same for `run-engines` and `api`.", "command")
+        if service:
+            self.registry.unregister(self.ready)
+            self.ready = service_ready.labels(service)
+        self._results = counter("results", "Results, by `translated` or their error.", "engine", "outcome")
+        self._requests = self._timer("engine_request_seconds", "Time that a request to an engine took.", "engine")
+        self._characters = counter("engine_characters", "Characters that an engine has translated.", "engine")
+        self._errors = counter("engine_errors", "Requests that failed, also those then repeated.", "engine", "error")
+        self._in_flight = gauge("engine_requests_in_flight", "Requests that await an answer.", "engine")
+        self.engine_down = gauge("engine_down", "1 while an engine's connector finds it down.", "engine")
+        self.waiting_parts = gauge("waiting_parts", "Translated parts that await the rest of their document.")
+        self.api_seconds = self._timer("api_request_seconds", "Time to answer over HTTP.", "path", "status")
         for cause in Cause:  # A counter that is born at 1 shows no increase.
             self.dead_letters.labels(cause.value)
         for result in ("applied", "refused"):
@@ -101,6 +125,27 @@ class Metrics:
     def _histogram(self, name: str, description: str, bounds: Sequence[float], *labels: str) -> BatchHistogram:
         name = self._listed(name, "histogram", labels, description)
         return BatchHistogram(name, description, labels, bounds, self.registry)
+
+    def _timer(self, name: str, description: str, *labels: str) -> Histogram:
+        name = self._listed(name, "histogram", labels, description)
+        return Histogram(name, description, labels, buckets=_SECONDS, registry=self.registry)
+
+    def of_engine(self, name: str) -> EngineMeters:
+        """Begin the metrics of an engine that this process calls."""
+        for error in Error:
+            self._results.labels(name, error.value)
+            self._errors.labels(name, error.value)
+        return EngineMeters(
+            self._requests.labels(name),
+            self._characters.labels(name),
+            lambda error: self._errors.labels(name, error),
+            self._in_flight.labels(name),
+            self.engine_down.labels(name),
+        )
+
+    def count_result(self, engine: str | None, error: str | None) -> None:
+        """Count a result. A document that was rejected has no engine."""
+        self._results.labels(engine or "", error or "translated").inc()
 
     def now_serving(self, router: Router) -> None:
         """Export the router's bundle and engines."""

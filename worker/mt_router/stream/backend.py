@@ -88,6 +88,7 @@ class Bounds(NamedTuple):
     records: int
     size: int = 4 << 20
     largest_record: int = LARGEST_RECORD
+    is_brief: bool = False  # Wait only a moment for records, since other work may finish meanwhile.
 
 
 class Membership(NamedTuple):

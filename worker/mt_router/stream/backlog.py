@@ -44,10 +44,10 @@ class Backlogs:
         # Each partition ends in a commit marker, which no engine needs to read.
         marker = settings.kafka.delivery == "exactly_once"
         for name, engine in settings.engines.items():
-            if not engine.consumer_group or topics[engine.topic].outage:
+            if not (group := settings.group_of(name)) or topics[engine.topic].outage:
                 continue
             try:
-                lags, committed = lags_of(admin, engine.consumer_group, topics[engine.topic])
+                lags, committed = lags_of(admin, group, topics[engine.topic])
             except Unreachable:
                 continue
             except StreamError:
@@ -59,7 +59,7 @@ class Backlogs:
 
     def publish(self, settings: Settings) -> None:
         """Work out which engines are stalled, and export it."""
-        watched = {name for name, engine in settings.engines.items() if engine.consumer_group}
+        watched = set(filter(settings.group_of, settings.engines))
         oldest = self._clock.now() - _REMEMBER_S - settings.watch.interval_s
         backlogs = {name: backlog for name, (backlog, at) in self._measured.items() if name in watched and at > oldest}
         stalled = still_stalled(settings.engines, backlogs, self.stalled)

@@ -1,6 +1,5 @@
 """The worker's job on the loop: decide each batch, write the answers, and commit them with its offsets."""
 
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -23,14 +22,13 @@ from mt_router.stream.backend import (
     Consumer,
     Offsets,
     Partition,
-    Producer,
     Record,
     Refused,
     Unreachable,
     largest_record,
 )
+from mt_router.stream.committer import Committer
 from mt_router.stream.outputs import Output
-from mt_router.stream.topic_guard import TopicGuard
 from mt_router.stream.topics import output_topics, require_topics
 from mt_router.stream.watcher import Watcher
 from mt_router.stream.writes import WritePlanner
@@ -56,19 +54,14 @@ class RoutingJob:
     def __init__(
         self, backend: Backend, reloader: Reloader, watcher: Watcher, metrics: Metrics, health: Health, clock: Clock
     ) -> None:
-        self._backend, self._reloader, self._watcher = backend, reloader, watcher
+        self._reloader, self._watcher = reloader, watcher
         self._metrics, self._health, self._clock = metrics, health, clock
         self._kafka, self._admin = reloader.router.settings.kafka, backend.admin()
-        self._guard = TopicGuard(self._admin, self._kafka.input_topic, clock)
-        self._producer: Producer | None = None
-        self.transactional_id = self._new_id()
+        self.committer = Committer(backend, self._admin, self._kafka, self._kafka.input_topic, clock)
         self._share = 1.0  # of a full batch, that the next poll asks for
         self._errors, self._held = ErrorRun(), set[Partition]()
         self._connected_at = self._resume_at = 0.0
         self._is_checked = False
-
-    def _new_id(self) -> str:
-        return f"{self._kafka.group_id}-{uuid.uuid4().hex}"
 
     def prepare(self) -> Bounds:
         self._health.turned()
@@ -76,7 +69,7 @@ class RoutingJob:
             raise self._watcher.failure
         self._reloader.refresh(self._check_reload)
         patience_s, stalled = self._reloader.router.settings.no_progress_s, self._watcher.progress.stalled
-        if stalled and self._producer and self._clock.now() - self._connected_at >= patience_s:
+        if stalled and self.committer.is_connected and self._clock.now() - self._connected_at >= patience_s:
             self._metrics.stalls.inc()
             numbers = ", ".join(str(partition.number) for partition in sorted(stalled))
             raise Unreachable(f"input partition {numbers} has had lag without progress for {patience_s:g} s")
@@ -112,23 +105,13 @@ class RoutingJob:
         if not self._is_checked:
             self._check_start()
             self._is_checked = True
-        self._guard.begin()
         self._look_at_outputs()
-        try:
-            # Under the same id, a new producer ends at once whatever the last one left open.
-            self._producer = self._backend.producer(self.transactional_id)
-        except Unreachable:
-            # A transaction that touched an offline partition cannot end, and holds its id until then.
-            self.transactional_id = self._new_id()
-            raise
+        self.committer.connect()
         self._connected_at = self._clock.now()
 
     def disconnect(self, consumer: Consumer | None) -> None:
         self._health.in_group, self._watcher.progress.owned = False, None
-        self._admin.close()
-        if producer := self._producer:
-            self._producer = None
-            producer.close()
+        self.committer.disconnect()
 
     def process(self, batch: Batch, consumer: Consumer) -> None:
         if batch.membership and not self._health.in_group:
@@ -138,9 +121,9 @@ class RoutingJob:
         if self._held and self._clock.now() >= self._resume_at:
             consumer.resume(self._held)
             self._held = set()
-        if batch.offsets and self._producer:
+        if batch.offsets:
             try:
-                self._deliver(batch, consumer, self._producer)
+                self._deliver(batch, consumer)
             except Exception as error:
                 self._metrics.aborted.inc()
                 self._share = max(1, len(batch.records) // 4) / self._kafka.batch_size  # It may have been too slow.
@@ -148,27 +131,19 @@ class RoutingJob:
                     self._watcher.outputs.learn(error)
                 raise
         else:
-            self._guard.while_idle()
+            self.committer.while_idle()
 
-    def _deliver(self, batch: Batch, consumer: Consumer, producer: Producer) -> None:
+    def _deliver(self, batch: Batch, consumer: Consumer) -> None:
         router = self._reloader.router
 
         # 1. Decide the records, and start writing their answers.
-        written = self._write(router, batch.records, producer)
+        written = self._write(router, batch.records)
 
-        # 2. Wait until every write is acknowledged: no offset may pass a record whose answer is not stored.
-        producer.flush()
-
-        # 3. Commit the offsets, short of any record that waits: in the writes' transaction, or else after them.
-        self._guard.before_commit()
+        # 2. Commit the writes, and the offsets short of any record that waits.
         offsets = batch.offsets | written.held
-        if self._kafka.delivery == "exactly_once":
-            producer.commit(offsets, batch.membership)
-        else:
-            producer.commit()
-            consumer.commit(offsets)
+        self.committer.commit(offsets, batch.membership, consumer)
 
-        # 4. Go back to the records that wait, and let their partitions rest while the others flow.
+        # 3. Go back to the records that wait, and let their partitions rest while the others flow.
         for partition, offset in written.held.items():
             consumer.seek(partition, offset)
         consumer.pause(written.held)
@@ -176,7 +151,7 @@ class RoutingJob:
             self._resume_at = self._clock.now() + _HOLD_S
         self._held.update(written.held)
 
-        # 5. Count only now, so that a batch that is read again counts once.
+        # 4. Count only now, so that a batch that is read again counts once.
         self._count(router, batch, offsets, written)
 
     def _unavailable(self, router: Router, outputs: dict[str, Output]) -> Unavailable:
@@ -185,7 +160,7 @@ class RoutingJob:
         troubled = (closed | self._watcher.backlogs.stalled).intersection(engines)
         return Unavailable(frozenset(name for name in troubled if engines[name].when_stalled == "divert"), closed)
 
-    def _write(self, router: Router, records: Sequence[Record], producer: Producer) -> _Written:
+    def _write(self, router: Router, records: Sequence[Record]) -> _Written:
         outputs, written = self._watcher.outputs.now(), _Written(replace(self._errors))
         planner, unavailable = (
             WritePlanner(router.settings, outputs, self._look_at_outputs),
@@ -204,7 +179,7 @@ class RoutingJob:
                 written.tally.add(writes.answer, writes.degraded)
                 written.timestamps_ms.append(record.timestamp_ms)
             if outgoing:
-                producer.send(outgoing, planner.batch_bytes)
+                self.committer.send(outgoing, planner.batch_bytes)
         return written
 
     def _count(self, router: Router, batch: Batch, offsets: Offsets, written: _Written) -> None:

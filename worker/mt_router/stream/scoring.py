@@ -15,9 +15,14 @@ _FLAWS = {
 }
 
 
+def flaw_rejection(flaw: Flaw) -> Rejection:
+    """Return the rejection of a record that could not be read."""
+    return Rejection(*_FLAWS[flaw])
+
+
 def _decide_alone(router: Router, record: Record, unavailable: Unavailable, errors: ErrorRun) -> Answer:
     if record.flaw:
-        return Rejection(*_FLAWS[record.flaw])
+        return flaw_rejection(record.flaw)
     try:
         (answer,) = router.decide([record.value], unavailable)
     except Exception as error:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from itertools import combinations
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from mt_router.stream.backend import (
     TopicSpec,
 )
 
-_HEADROOM = 1 << 20
+_HEADROOM, _WEEK_S = 1 << 20, 7 * 86_400
 _GRANT = "grant the ACLs in docs/security.md"
 
 
@@ -41,9 +42,19 @@ def output_topics(settings: Settings) -> list[str]:
     return list(dict.fromkeys([*engines, settings.kafka.dead_letter_topic]))
 
 
+def _result_topics(settings: Settings) -> list[str]:
+    """List the topics of `run-engines`. Without connectors there is only the result topic, if its name is free."""
+    kafka = settings.kafka
+    if settings.connected:
+        return [kafka.result_topic, kafka.parts_topic]
+    is_taken = kafka.result_topic in (kafka.input_topic, *output_topics(settings), kafka.replay_progress_topic)
+    return [] if is_taken else [kafka.result_topic]
+
+
 def all_topics(settings: Settings) -> list[str]:
     """List every topic that the settings name."""
-    return [settings.kafka.input_topic, *output_topics(settings), settings.kafka.replay_progress_topic]
+    kafka = settings.kafka
+    return [kafka.input_topic, *output_topics(settings), kafka.replay_progress_topic, *_result_topics(settings)]
 
 
 def require_topics(topics: Mapping[str, TopicInfo], outputs: Collection[str] = ()) -> None:
@@ -100,6 +111,8 @@ def _wanted_config(settings: Settings, name: str, input_bytes: int) -> dict[str,
     if name == settings.kafka.replay_progress_topic:
         return {CLEANUP: "compact"}
     lasting = {RETENTION_MS: "-1", RETENTION_BYTES: "-1"} if name == settings.kafka.dead_letter_topic else {}
+    if name in _result_topics(settings)[1:]:  # A part must outlast its wait.
+        lasting = {RETENTION_MS: str(int(2000 * max(settings.kafka.join_timeout_s, _WEEK_S))), RETENTION_BYTES: "-1"}
     return {MAX_BYTES: str(_output_room(settings, input_bytes)), **lasting}
 
 
@@ -125,14 +138,18 @@ def ensure_topics(admin: Admin, settings: Settings, create: bool = True) -> list
     """Create what is missing. Existing topics are checked and left as they are."""
     kafka, states, input_bytes = settings.kafka, [], settings.kafka.max_input_bytes
     topics = admin.describe(all_topics(settings))
-    served = (topics[name] for name in topics.keys() - {kafka.replay_progress_topic})
-    if any(topic.outage is Outage.DENIED for topic in served):
-        require_topics(topics)
+    unneeded = [] if settings.connected else _result_topics(settings)
+    needed = {name: topic for name, topic in topics.items() if name not in unneeded}
+    if any(topic.outage is Outage.DENIED for name, topic in needed.items() if name != kafka.replay_progress_topic):
+        require_topics(needed)
     for name in all_topics(settings):  # The input comes first, since its size sets the others'.
         topic, wanted = topics[name], _wanted_config(settings, name, input_bytes)
         if created := create and topic.outage is Outage.MISSING:
-            create_topic(admin, settings, name, input_bytes)
+            with suppress(*([StreamError] if name in unneeded else [])):
+                create_topic(admin, settings, name, input_bytes)
             topic = admin.describe([name])[name]
+        if name in unneeded and not (created and topic.partitions):  # It is offered, and never required.
+            continue
         if name == kafka.input_topic:
             input_bytes = int(topic.config.get(MAX_BYTES, input_bytes))
         concessions = [

@@ -49,7 +49,7 @@ class Worker:
                 port=port,
                 bundle=router.bundle.hash,
                 delivery=router.settings.kafka.delivery,
-                transactional_id=self._job.transactional_id,
+                transactional_id=self._job.committer.transactional_id,
             )
             warm_up(router)
             key_hash(b"")

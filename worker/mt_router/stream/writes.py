@@ -1,6 +1,6 @@
 """Turns a record's answer into what is written: decisions or a dead letter, made to fit their topics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from mt_router.config.settings import Settings
@@ -42,9 +42,17 @@ class WritePlanner:
             return self.plan(record, answer)
         return writes
 
-    def _decisions(self, record: Record, decisions: list[EncodedDecision]) -> Writes | None:
-        records, degraded = [], False
+    def _decisions(self, record: Record, decisions: Sequence[EncodedDecision | Rejection]) -> Writes | None:
+        records, degraded = list[Outgoing](), False
         for decision in decisions:
+            if isinstance(decision, Rejection):
+                # Its dead letter names only this target, so that a replay repeats no other. A pointer cannot.
+                narrowed = record._replace(value=decision.target.raw) if decision.target else record
+                own = self._dead_letter(narrowed, decision)
+                if own is None or own.degraded:
+                    return self._dead_letter(record, decision)
+                records += own.records
+                continue
             topic = self._topics[decision.engine]
             output, outgoing = self._outputs[topic], Outgoing(topic, record.key, decision.payload, record.headers)
             if output.outage and not output.is_given_up:
@@ -60,7 +68,7 @@ class WritePlanner:
                     return self._dead_letter(record, Rejection(Cause.DECISION_TOO_LARGE, message))
             records.append(outgoing)
         if len(records) > 1 and sum(one.size() - len(one.value or b"") for one in records) > LARGEST_RECORD:
-            message = f"its parts would repeat more than {LARGEST_RECORD} bytes of key and headers"
+            message = f"its decisions would repeat more than {LARGEST_RECORD} bytes of key and headers"
             return self._dead_letter(record, Rejection(Cause.DECISION_TOO_LARGE, message))
         return Writes(records, decisions, degraded)
 

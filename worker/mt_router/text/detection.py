@@ -91,6 +91,11 @@ def detect(words: str) -> str | None:
     return language if best >= max(_SURE, _LEAD * second) and language != _NOT_A_LANGUAGE else None
 
 
+def probability(words: str, language: str) -> float:
+    """Return the probability that a sample is in this language."""
+    return _probabilities(words).get(_label(language), 0.0)
+
+
 def contradicts(words: str, declared: str) -> bool:
     """Tell whether a sample is clearly not in the declared language."""
     probabilities = _probabilities(words)

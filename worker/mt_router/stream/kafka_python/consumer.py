@@ -12,7 +12,7 @@ from mt_router.stream.kafka_python import fetching
 from mt_router.stream.kafka_python.calls import bounded, patience_s, quietly
 from mt_router.stream.kafka_python.connection import connect
 
-_MEMBER_WAIT_MS, _READER_WAIT_MS = 250, 50
+_MEMBER_WAIT_MS, _READER_WAIT_MS, _BRIEF_WAIT_MS = 250, 50, 20
 _FETCH_BYTES = 2 << 20
 
 
@@ -81,7 +81,8 @@ class ConsumerAdapter:
     def _fetch(self, bounds: Bounds, expired: dict[Partition, int]) -> list[Record]:
         self._budget.size, self._budget.largest_record = bounds.size, bounds.largest_record
         try:
-            polled = self._consumer.poll(timeout_ms=self._wait_ms, max_records=bounds.records)
+            wait_ms = _BRIEF_WAIT_MS if bounds.is_brief else self._wait_ms
+            polled = self._consumer.poll(timeout_ms=wait_ms, max_records=bounds.records)
         except errors.NoOffsetForPartitionError as error:
             self._consumer.seek_to_beginning(*error.args[0])
         except errors.OffsetOutOfRangeError as error:

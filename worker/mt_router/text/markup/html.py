@@ -30,12 +30,23 @@ _NOT_TEXT = {"pre": CLOSES_BLOCK, "template": FILLER, "rt": FILLER, "rp": FILLER
     ("code", "kbd", "samp", "math", "svg"), HIDDEN_WORD
 )
 _MAY_HIDE = re.compile(f"</(?i:{'|'.join(_NOT_TEXT)})\\b")
+_MAY_KEEP = re.compile(r"(?i)translate|<(?:var|tt)\b")
+_VOID = frozenset(
+    {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
+)
+# Elements whose end tag may be left out before the next of their name, or the end of one of these.
+_ENDED_BY_NEXT = {"p": ("div", "section", "article", "li", "td", "body"), "option": ("select",)}
 _TEXT, _START_TAG, _END_TAG = TokenType.TEXT, TokenType.START_TAG, TokenType.END_TAG  # quicker to look up
 _INDENTATION = re.compile("  +")
 
 
 def _on_one_line(source: str) -> str:
     return source.replace("\n", " ").replace("\r", " ").replace("\f", " ")
+
+
+def _flat(source: str) -> str:
+    """Put the source on one line, where a token's column is its offset. The standard drops `</>` without a token."""
+    return _on_one_line(source).replace("</>", "<!>")
 
 
 def _tokens(line: str) -> Iterator[turbohtml.Token]:
@@ -57,8 +68,7 @@ def _hidden_elements(line: str) -> dict[int, tuple[int, str]]:
 
 def html_spans(source: str) -> Iterator[Span]:
     """Yield the tags, comments and character references, and the elements that hold no text."""
-    # On one line, a token's column is its offset. The standard drops `</>` without a token.
-    line = _on_one_line(source).replace("</>", "<!>")
+    line = _flat(source)
     hidden, end, is_raw = _hidden_elements(line), 0, False
     for token in _tokens(line):
         if (start := token.col) < end:
@@ -75,6 +85,31 @@ def html_spans(source: str) -> Iterator[Span]:
             yield start, end, (token.data or "") if kind is TokenType.CHARACTER_REFERENCE else FILLER
     if end < len(source):  # A tag that is cut off has no token.
         yield end, len(source), FILLER
+
+
+def _is_kept(token: turbohtml.Token) -> bool:
+    classes = (token.attr("class") or "").split()
+    return token.tag in ("var", "tt") or (token.attr("translate") or "").lower() == "no" or "notranslate" in classes
+
+
+def kept_elements(source: str) -> Iterator[Span]:
+    """Yield the elements whose text is not for translation, such as those with `translate="no"`."""
+    name, start, depth = None, 0, 0
+    for token in turbohtml.tokenize(_flat(source), capture_source=True) if _MAY_KEEP.search(source) else ():
+        is_start = token.type is _START_TAG and not token.self_closing and token.tag not in _VOID
+        if name and ((is_start and token.tag == name and name in _ENDED_BY_NEXT) or _ends_parent(token, name)):
+            yield start, token.col, CLOSES_BLOCK
+            name = None
+        if name is None:
+            if is_start and _is_kept(token) and token.tag not in ("html", "body"):
+                name, start, depth = token.tag, token.col, 1
+        elif token.tag == name and (depth := depth + is_start - (token.type is _END_TAG)) == 0:
+            yield start, token.col + len(token.source or ""), CLOSES_BLOCK if name in BLOCKS else HIDDEN_WORD
+            name = None
+
+
+def _ends_parent(token: turbohtml.Token, name: str) -> bool:
+    return token.type is _END_TAG and token.tag in _ENDED_BY_NEXT.get(name, ())
 
 
 def mask_html(text: str) -> str:

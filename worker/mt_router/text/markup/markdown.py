@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from collections import Counter
 from collections.abc import Iterator, MutableSequence
 from itertools import chain
 from typing import Any
@@ -27,6 +28,8 @@ _STARTS_WITH_FRONT_MATTER = re.compile(rb"\+\+\+|---\s*+(?:#|[^\s:]{1,100}+:)") 
 _INLINE = frozenset({"Emphasis", "Strong", "Strikethrough", "Link", "Image"})
 _STAND_INS = {"Code": HIDDEN_WORD, "SoftBreak": " ", "HardBreak": "\n", "Rule": PARAGRAPH}
 _HTML = ("Html", "InlineHtml")
+_WORDING = ("Text", "SoftBreak", *_HTML)
+_NAMED_BY_TEXT = ("Shortcut", "Collapsed")
 
 
 def _variant(event: Any) -> tuple[str, Any]:
@@ -45,6 +48,18 @@ def _events(text: str) -> Iterator[tuple[str, Any, int, int]]:
         if points is not None:
             start, end = points.item(start) - 1, points.item(end) - 1
         yield *_variant(event), start + skipped, end + skipped
+
+
+def structure(text: str) -> Counter[str]:
+    """Count the elements of a text, with their links' addresses and their code. Wording and line wraps are left out."""
+    return Counter(f"{name} {content}" for name, content, _, _ in _events(text) if name not in _WORDING)
+
+
+def named_links(text: str) -> Iterator[Span]:
+    """Yield the links, such as `[name]` and `[name][]`, whose text also names their address."""
+    for name, content, start, end in _events(text) if "]:" in text else ():
+        if name == "Start" and (tag := _variant(content))[0] == "Link" and tag[1]["link_type"] in _NAMED_BY_TEXT:
+            yield start, end + 2 * text.startswith("[]", end), HIDDEN_WORD
 
 
 def _holds_no_text(tag: str, details: Any, start: int) -> bool:

@@ -1,0 +1,1 @@
+"""Routing and translation over HTTP. See docs/api.md."""

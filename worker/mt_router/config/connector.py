@@ -1,0 +1,89 @@
+"""The [engines.NAME.connector] table."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+
+from mt_router.config.keys import Keyed, is_loopback
+
+Kind = Literal["libretranslate", "openai", "deepl", "apertium", "python"]
+_HTTP = {"url", "api_key_env", "api_key_file", "allow_plaintext"}
+# The settings that only some kinds take, and those that each requires.
+_TAKEN: dict[Kind, set[str]] = {
+    "libretranslate": _HTTP | {"batch_size"},
+    "openai": _HTTP | {"model", "instructions", "options"},
+    "deepl": _HTTP | {"batch_size", "options"},
+    "apertium": _HTTP,
+    "python": {"callable", "batch_size"},
+}
+_REQUIRED = {"libretranslate": ["url"], "openai": ["url", "model"], "apertium": ["url"], "python": ["callable"]}
+
+
+def _url(url: str) -> str:
+    try:
+        parts = urlsplit(url := url.strip())
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise ValueError("write a URL that starts with http:// or https://")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError("leave out any password or query; name a key with api_key_env or api_key_file")
+    return url.rstrip("/")
+
+
+def _callable(name: str) -> str:
+    if not re.fullmatch(r"[\w.]+:[\w.]+", name):
+        raise ValueError("write module:function, as in my_engine:translate")
+    return name
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+class Connector(Keyed):
+    """How the router calls an engine itself."""
+
+    kind: Annotated[Kind, BeforeValidator(_lower)] = Field(
+        description="`libretranslate`, `openai`, `deepl`, `apertium` or `python`."
+    )
+    url: Annotated[str, AfterValidator(_url)] | None = Field(
+        None, description="The server's address. For `deepl`, it follows from the key."
+    )
+    allow_plaintext: bool = Field(False, description="Let a key go to another machine without TLS.")
+    model: str | None = Field(None, description="For `openai`, the model's name.")
+    instructions: str | None = Field(None, description="For `openai`, text to add to the system prompt.")
+    options: dict[str, JsonValue] = Field({}, description="For `openai` and `deepl`, more fields for each request.")
+    callable: Annotated[str, AfterValidator(_callable)] | None = Field(
+        None, description="For `python`, the function, as `module:function`."
+    )
+    concurrency: int | None = Field(
+        None, ge=1, le=1024, description="The most requests at once from one process; 4 by default, 1 for `python`."
+    )
+    batch_size: int = Field(50, ge=1, le=1000, description="The most sentences in a request, where the API takes many.")
+    requests_per_s: float | None = Field(None, gt=0, description="The most requests a second from one process.")
+    timeout_s: float = Field(60, gt=0, description="How long a request may take.")
+    retries: int = Field(4, ge=0, le=20, description="How often a failed request is repeated before it is judged.")
+
+    @property
+    def most_at_once(self) -> int:
+        """The most requests at once. A function is not assumed to be safe in threads."""
+        return self.concurrency or (1 if self.kind == "python" else 4)
+
+    @model_validator(mode="after")
+    def _suits_its_kind(self) -> Self:
+        if foreign := self.model_fields_set & set().union(*_TAKEN.values()) - _TAKEN[self.kind]:
+            raise ValueError(f"kind = '{self.kind}' takes no {min(foreign)}; remove it")
+        if lacking := [name for name in _REQUIRED.get(self.kind, ()) if not getattr(self, name)]:
+            raise ValueError(f"kind = '{self.kind}' needs {lacking[0]}; add it")
+        if self.kind == "deepl" and not (self.has_key or self.url):
+            raise ValueError("kind = 'deepl' needs api_key_env or api_key_file; add one")
+        parts = urlsplit(self.url or "")
+        if self.has_key and parts.scheme == "http" and not (self.allow_plaintext or is_loopback(parts.hostname or "")):
+            raise ValueError(
+                "the key would travel unencrypted; use https, or allow_plaintext = true on a trusted network"
+            )
+        return self

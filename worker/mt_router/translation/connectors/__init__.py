@@ -1,0 +1,22 @@
+"""One connector for each kind of engine. Batching, retries and markup are not their concern."""
+
+from pkgutil import resolve_name
+
+from mt_router.config.settings import Settings
+from mt_router.translation.connectors.protocol import Connector, Setup
+
+_CLASSES = {
+    "apertium": "Apertium",
+    "deepl": "DeepL",
+    "libretranslate": "LibreTranslate",
+    "openai": "OpenAI",
+    "python": "Python",
+}
+
+
+def connect(settings: Settings, name: str) -> Connector:
+    """Make the connector of an engine that has one. Raises `ConfigError` for a missing key or function."""
+    if (config := settings.engines[name].connector) is None:
+        raise KeyError(name)
+    kind: type[Connector] = resolve_name(f"{__name__}.{config.kind}:{_CLASSES[config.kind]}")
+    return kind(Setup(config, f"engines.{name}.connector", settings.folder))
