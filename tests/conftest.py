@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 import mt_router
 from helpers.bilingual import build_bilingual
 from helpers.cluster import VERSION, Cluster, Unavailable
+from helpers.engines import Engine
 from helpers.needs import missing
 from helpers.pipeline import Pipeline
 from helpers.shared_data import ROOT, SHARED, training_files, write_project
@@ -57,6 +58,17 @@ def own_sample(sample, tmp_path):
 @pytest.fixture(scope="session")
 def router(sample):
     return mt_router.Router.from_config(sample)
+
+
+@pytest.fixture
+def new_engine():
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(closing(Engine(*arguments, **options)))
+
+
+@pytest.fixture
+def engine(new_engine):
+    return new_engine()
 
 
 @pytest.fixture(scope="session")

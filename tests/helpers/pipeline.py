@@ -48,12 +48,12 @@ def wait_for(condition, what, seconds=90):
 
 
 class WorkerProcess:
-    def __init__(self, config, env=None, command=COMMAND):
+    def __init__(self, config, env=None, command=COMMAND, action=("serve",)):
         self.port = free_ports(1)[0]
         self.log_path = Path(config).with_name(f"worker-{self.port}.log")
         environment = os.environ | (env or {}) | {"MT_ROUTER_HTTP__PORT": str(self.port)}
         with open(self.log_path, "wb") as log:
-            arguments = [*command, "serve", "-c", config]
+            arguments = [*command, *action, "-c", config]
             self.process = subprocess.Popen(
                 arguments, stdout=log, stderr=log, env=environment, preexec_fn=die_with_parent
             )
@@ -147,7 +147,8 @@ class Pipeline:
             + re.sub(r'topic = "mt\.', f'topic = "{self.prefix}.', engines)
             + "[watch]\ninterval_s = 0.3\nsettle_s = 0.3\n"
             + f'[kafka]\nbootstrap_servers = "{address}"\ngroup_id = "{self.prefix}"\n'
-            + f'input_topic = "{self.input}"\ndead_letter_topic = "{self.dead}"\n{kafka}\n'
+            + f'input_topic = "{self.input}"\ndead_letter_topic = "{self.dead}"\n'
+            + f'result_topic = "{self.topic("translations")}"\n{kafka}\n'
         )
         self.workers, self._readers, self.partitions = [], [], self.settings.kafka.partitions
         self.admin = self.new_admin()
@@ -194,6 +195,9 @@ class Pipeline:
     def start(self, **options):
         self.workers.append(WorkerProcess(self.config, **options))
         return self.workers[-1]
+
+    def run_engines(self, *names):
+        return self.start(action=("run-engines", *names))
 
     def send(self, value, key=None, **options):
         self.producer.produce(

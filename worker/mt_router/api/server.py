@@ -26,9 +26,7 @@ from mt_router.translation.warming import warm_up
 _METRICS_PORT, _GLANCE_S, _DRAIN_S = 9466, 0.1, 20
 
 # aiohttp's own log quotes malformed requests, which may hold text or keys.
-_library_log = logging.getLogger("aiohttp")
-_library_log.propagate = False
-_library_log.addHandler(logging.NullHandler())
+logging.getLogger("aiohttp").setLevel(logging.CRITICAL)
 
 
 class Server:
