@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import secrets
 import shutil
 import subprocess
 import sys
@@ -27,6 +28,7 @@ from helpers.pipeline import Pipeline, WorkerProcess, wait_for
 from mt_router import Router, load_settings
 from workload import documents, project, records
 
+KEY = f"sk-{secrets.token_hex(32)}"  # LiteLLM requires one.
 STAND_IN = {"kind": "python", "callable": "mt_router.translation.stand_in:capitals"}
 
 
@@ -177,7 +179,7 @@ def timed(url, path):
 
     def post(body):
         data, started = json.dumps(body).encode(), time.perf_counter()
-        connection.request("POST", path, data, {"Content-Type": "application/json"})
+        connection.request("POST", path, data, {"Content-Type": "application/json", "Authorization": f"Bearer {KEY}"})
         response = connection.getresponse()
         answer = response.read()
         assert response.status == 200, answer
@@ -188,7 +190,9 @@ def timed(url, path):
 
 @contextmanager
 def api(own):
-    process = WorkerProcess(connected(own), action=("api", "--port", "0"))
+    config = connected(own)
+    config.write_text(f'{config.read_text()}\n[api.keys.all]\napi_key_env = "KEY"\n')
+    process = WorkerProcess(config, {"KEY": KEY}, action=("api", "--port", "0"))
     try:
         yield wait_for(lambda: process.ready().events("ready"), "the API")[0]["url"]
     finally:
@@ -203,7 +207,7 @@ def litellm(url):
     model = {"model_name": "m", "litellm_params": {"model": "openai/m", "api_base": f"{url}/v1", "api_key": "none"}}
     (config := scratch() / "litellm.yaml").write_text(json.dumps({"model_list": [model]}))
     command = [program, "--config", config, "--host", "127.0.0.1", "--port", str(port), "--telemetry", "False"]
-    quiet = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_LOG": "ERROR"}
+    quiet = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_LOG": "ERROR", "LITELLM_MASTER_KEY": KEY}
 
     def answers():
         with suppress(OSError):

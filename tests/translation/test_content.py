@@ -133,7 +133,7 @@ pump --start
 [manual]: http://a.org/manual
 [^1]: {A note}.
 """
-LETTER = "{Dear} %(name)s,\r\n\r\n{Your order} ${{id}} {is\r\nready}.   {See} www.example.org/a\t{Thanks}!\r\n\r\n\r\n-- \r\n"
+LETTER = "{Dear} %(name)s,\r\n\r\n{Order} ${{id}} {is\r\nready}.   {See} www.a.org/a\t{Thanks}!\r\n\r\n\r\n-- \r\n"
 
 
 @pytest.mark.parametrize(("template", "text_format"), [(PAGE, "html"), (README, "markdown"), (LETTER, "text")])

@@ -17,15 +17,20 @@ from mt_router.routing.decoding import fields_as_written, read_fields
 from mt_router.translation.connectors.protocol import Pair
 
 Fields = dict[str, Any]  # Numbers that parsing would round are `orjson.Fragment`s.
+_ALWAYS, _IF_PRESENT = (
+    ("id", "source_lang", "target_lang", "engine", "reason"),
+    ("preferred_engine", "tenant", "metadata"),
+)
+_KEPT = (*_ALWAYS, *_IF_PRESENT, "detected_lang", "split_part")
 _PLACE = ("index", "count", "start", "end")
 _UNLIMITED = Limits(max_sentences=2**62)  # The router has checked the document, under the limits of its time.
 
 
 def result_fields(fields: Mapping[str, Any], outcome: Content | Failure | Rejection) -> Fields:
     """Make the result of a decision, or of a document that got none."""
-    result = {name: fields.get(name) for name in ("id", "source_lang", "target_lang", "engine", "reason")}
+    result = {name: fields.get(name) for name in _ALWAYS}
     result["source_lang"] = fields.get("detected_lang") or result["source_lang"]
-    result |= {name: fields[name] for name in ("preferred_engine", "tenant", "metadata") if name in fields}
+    result |= {name: fields[name] for name in _IF_PRESENT if name in fields}
     if isinstance(outcome, Failure | Rejection):
         error = outcome.error if isinstance(outcome, Failure) else outcome.cause
         return result | {"error": error.value, "message": outcome.message}
@@ -68,7 +73,8 @@ class Assignment:
         document = read_fields(payload or b"", fields, _UNLIMITED)
         if type(detected := fields.get("detected_lang")) is str:
             document.source_lang = languages.canonical(detected)
-        return cls(document, with_exact_numbers(fields, document.raw))
+        kept = {name: fields[name] for name in _KEPT if name in fields}  # The scores would only burden the collector.
+        return cls(document, with_exact_numbers(kept, document.raw))
 
     @property
     def engine(self) -> str:

@@ -8,7 +8,7 @@ from itertools import count, pairwise
 import numpy as np
 
 from mt_router.compiled.jit import offsets_of
-from mt_router.text.characters import FILLER, OPENING_TAG, PARAGRAPH, code_points
+from mt_router.text.characters import FILLER, OPENING_TAG, PARAGRAPH, PLACEHOLDER, code_points
 from mt_router.text.detection import LETTER
 from mt_router.text.rules import TextRules
 from mt_router.text.sentences import split_spans
@@ -47,14 +47,16 @@ def _sentence(shaped: Shaped, start: int, end: int) -> Sentence:
     source, shape = shaped.source[start:end], shaped.shape[start:end]
     if shape == source and shape.isprintable() and "  " not in shape:
         return Sentence(start, end, shape)
-    written = (source[slice(*found.span())] for found in _SPACING.finditer(shape))
-    spacing = {index: spaces for index, spaces in enumerate(written) if spaces != " "}
+    spacing = None
+    if not source.isprintable() or "  " in shape or f" {SPELLING}" in shape:
+        written = (source[slice(*found.span())] for found in _SPACING.finditer(shape))
+        spacing = {index: spaces for index, spaces in enumerate(written) if spaces != " "}
     spelt = _SPELT.finditer(shape) if SPELLING in shape else ()
     spellings = {found[1]: source[slice(*found.span())] for found in spelt if found[1] != " "}
-    pieces = MARKUP.split(_SPACING.sub(" ", shape).replace(SPELLING, ""))
+    pieces = MARKUP.split((_SPACING.sub(" ", shape) if spacing else shape).replace(SPELLING, ""))
     if len(pieces) == 1:
         return Sentence(start, end, pieces[0], spacing=spacing, spellings=spellings)
-    taken = {int(number) for piece in pieces for number in STAND_IN.findall(piece)}  # by citations and the like
+    taken = {int(number) for number in STAND_IN.findall(PLACEHOLDER.join(pieces))}  # by citations and the like
     numbers = (number for number in count(1) if number not in taken)
     stand_ins = {next(numbers): found.span() for found in MARKUP.finditer(shaped.shape, start, end)}
     text = "".join(f"{piece}[{number}]" for piece, number in zip(pieces, stand_ins, strict=False)) + pieces[-1]

@@ -73,14 +73,13 @@ def place(shaped: Shaped, sentence: Sentence, translation: str) -> Placed | None
     if not (stand_ins := sentence.stand_ins):
         return Placed([translation], [])
     placed, position = Placed([], []), 0
-    sent = set(map(int, STAND_IN.findall(sentence.text)))
     for found in STAND_IN.finditer(translation):
-        if (number := int(found[1])) not in sent:
-            return None
-        if number in stand_ins:
+        if (number := int(found[1])) in stand_ins:
             placed.pieces.append(translation[position : found.start()])
             placed.spans.append(stand_ins[number])
             position = found.end()
+        elif number not in map(int, STAND_IN.findall(sentence.text)):
+            return None
     placed.pieces.append(translation[position:])
     if placed.spans != (original := list(stand_ins.values())) and (
         sorted(placed.spans) != original or not _is_safe_order(shaped, placed.spans)

@@ -1,9 +1,11 @@
 """The job that translates one engine's topic. Decisions finish in any order, and commit in their partition's."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Set
 from contextlib import suppress
 from functools import partial
+from math import inf
 
 from mt_router.engine.runner.lane import Lane, Shared, fit_result
 from mt_router.engine.runner.parts import KEY_HEADER
@@ -21,9 +23,10 @@ from mt_router.translation.content import by_size
 from mt_router.translation.translator import Translator
 
 _MOST_BYTES = 32 << 20  # of decisions between their poll and their commit
-_FEWEST_AHEAD, _MOST_AHEAD = 200, 2500  # decisions with the connector
-_POLL_RECORDS, _POLL_BYTES = 100, 1 << 20  # More would keep the event loop from its requests.
-_COMMIT_S = 0.1  # A transaction costs as much as some ten documents.
+_FEWEST_AHEAD, _MOST_AHEAD = 200, 2500  # unfinished decisions, below which more are read
+_POLL_RECORDS, _POLL_BYTES = 500, 2 << 20
+_STARTS_AT_ONCE = 10  # More would keep the event loop from its requests.
+_COMMIT_S, _BACKLOG_COMMIT_S = 0.1, 1.0  # A transaction costs as much as some twenty documents.
 _TURN_S = 0.5  # between polls, which keep the lane in its group
 _PASS_S = 5  # between rounds of letting diverted documents pass those that must wait
 _DRAIN_S = 10  # for the documents under way, once told to stop
@@ -37,7 +40,8 @@ class EngineLane(Lane):
         super().__init__(shared, settings.engines[name].topic, settings.group_of(name) or "")
         self._name, self._translator, self._event_loop, self._window = name, translator, loop, Window()
         self._last: Batch | None = None
-        self._committed_at = self._passed_at = 0.0
+        self._unstarted: deque[Entry] = deque()
+        self._committed_at = self._passed_at = self._backlog_at = -inf
 
     # In the event loop
 
@@ -61,19 +65,32 @@ class EngineLane(Lane):
 
     def _start_and_stop(self, started: list[Entry], stopped: list[Entry]) -> None:
         for entry in stopped:
+            entry.is_stopped = True
             if entry.task:
                 entry.task.cancel()
-        for entry in started:
-            entry.task = asyncio.create_task(self._translate(entry))
+        was_idle = not self._unstarted
+        self._unstarted += started
+        if was_idle:
+            self._start_some()
+
+    def _start_some(self) -> None:
+        for _ in range(min(_STARTS_AT_ONCE, len(self._unstarted))):
+            if not (entry := self._unstarted.popleft()).is_stopped:
+                entry.task = asyncio.create_task(self._translate(entry))
+        if self._unstarted:
+            self._event_loop.call_soon(self._start_some)
 
     # In the lane's thread
 
-    def _room(self) -> int:
-        """Count the decisions that may be read now: enough to fill every request twice over."""
-        if self._window.size >= _MOST_BYTES or not (dispatcher := self._translator.dispatchers.get(self._name)):
+    def _enough(self) -> int:
+        """Count the decisions that fill every request twice over, however short they are."""
+        if not (dispatcher := self._translator.dispatchers.get(self._name)):
             return 0
         wanted = 2 * dispatcher.connector.config.most_at_once * dispatcher.connector.most_texts
-        return min(max(wanted, _FEWEST_AHEAD) + _POLL_RECORDS, _MOST_AHEAD) - self._window.unfinished
+        return min(max(wanted, _FEWEST_AHEAD), _MOST_AHEAD)
+
+    def _has_room(self) -> bool:
+        return self._window.size < _MOST_BYTES and self._window.unfinished < self._enough()
 
     def prepare(self) -> Bounds:
         self.health.turned()
@@ -85,19 +102,21 @@ class EngineLane(Lane):
         if any(changes := self._window.add(batch, consumer.assignment())):
             self._event_loop.call_soon_threadsafe(self._start_and_stop, *changes)
         if batch.membership:  # A rebalance advances only within polls, so it allows no wait between them.
-            self._commit_until(lambda: self._room() >= _POLL_RECORDS or self.loop.stopping, _TURN_S, batch, consumer)
-            (consumer.resume if self._room() >= _POLL_RECORDS else consumer.pause)(consumer.assignment())
+            self._commit_until(lambda: self._has_room() or self.loop.stopping, _TURN_S, batch, consumer)
+            (consumer.resume if self._has_room() else consumer.pause)(consumer.assignment())
 
     def _commit_until(self, is_over: Callable[[], bool], most_s: float, batch: Batch, consumer: Consumer) -> None:
         clock, window = self.shared.clock, self._window
         deadline = clock.now() + most_s
         while True:
-            if clock.now() - self._committed_at >= _COMMIT_S or not (window.unfinished or batch.records):
+            self._backlog_at = clock.now() if window.unfinished >= self._enough() else self._backlog_at
+            has_backlog = clock.now() - self._backlog_at < _BACKLOG_COMMIT_S and window.size < _MOST_BYTES
+            if clock.now() - self._committed_at >= (_BACKLOG_COMMIT_S if has_backlog else _COMMIT_S):
                 self._let_others_pass()
                 self._commit_finished(batch, consumer)
-            with window.changed:
-                if window.changed.wait_for(is_over, _COMMIT_S) or clock.now() >= deadline:
-                    return
+            if is_over() or clock.now() >= deadline:
+                return
+            window.wait(self._enough() - 1, _COMMIT_S)
 
     def _let_others_pass(self) -> None:
         """While the engine is down, send the decisions that cannot divert to the back of its topic."""

@@ -19,6 +19,7 @@ class Entry:
     record: Record
     task: "asyncio.Task[None] | None" = None  # Only the event loop touches it.
     outcome: Fields | EncodedDecision | None = None
+    is_stopped: bool = False
     is_counted: bool = False  # in the window's totals
 
     @property
@@ -36,7 +37,7 @@ class Window:
     """Keeps each partition's entries in order. The event loop calls `finish`, and the lane's thread all else."""
 
     def __init__(self) -> None:
-        self.changed = threading.Condition()
+        self._changed, self._wake_at = threading.Condition(), -1
         self.entries: dict[Partition, deque[Entry]] = defaultdict(deque)
         self.positions: Offsets = {}
         self.unfinished = self.size = 0
@@ -68,22 +69,30 @@ class Window:
         return started, stopped
 
     def _count(self, entry: Entry, sign: int) -> None:
-        with self.changed:
+        with self._changed:
             entry.is_counted = sign > 0
             self.size += sign * entry.size
             self.unfinished += sign * (not entry.is_finished)
 
     def finish(self, entry: Entry, outcome: Fields | EncodedDecision) -> None:
         """Give an entry its outcome, unless it has one."""
-        with self.changed:
+        with self._changed:
             if not entry.is_finished:
                 entry.outcome = outcome
                 self.unfinished -= entry.is_counted
-                self.changed.notify()
+                if self.unfinished <= self._wake_at:  # Each waking takes the interpreter from the event loop.
+                    self._changed.notify()
+
+    def wait(self, most_unfinished: int, wait_s: float) -> None:
+        """Wait until an entry finishes and leaves no more than so many, or for this long."""
+        with self._changed:
+            self._wake_at = most_unfinished
+            self._changed.wait(wait_s)
+            self._wake_at = -1
 
     def reopen(self, entry: Entry) -> None:
         """Take back a finished entry's outcome."""
-        with self.changed:
+        with self._changed:
             entry.outcome = None
             self.unfinished += 1
 
