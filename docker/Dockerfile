@@ -9,6 +9,6 @@ COPY --from=install /opt/mt-router /opt/mt-router
 RUN install -d -o 10001 -g 10001 /var/lib/mt-router
 ENV MT_ROUTER_CONFIG=/etc/mt-router/router.toml MT_ROUTER_HTTP__HOST=0.0.0.0
 USER 10001:10001
-EXPOSE 9464
+EXPOSE 8080 9464 9465
 ENTRYPOINT ["/opt/mt-router/entrypoint.sh"]
 CMD ["serve"]

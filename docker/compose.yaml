@@ -7,7 +7,9 @@ x-router: &router
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
-  environment:
+  environment: &environment
+    MT_ROUTER_CONFIG: /etc/mt-router/stand-in.toml  # Its engines only write capitals.
+    MT_ROUTER_HTTP__PORT: 9464
     MT_ROUTER_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
     MT_ROUTER_BUNDLE: /var/lib/mt-router/bundle
   volumes:
@@ -49,12 +51,25 @@ services:
       kafka: {condition: service_healthy}
       bundle: {condition: service_completed_successfully}
 
-  worker:
+  worker: &running
     <<: *router
     restart: unless-stopped
     stop_grace_period: 60s
     depends_on:
       topics: {condition: service_completed_successfully}
+
+  engines:
+    <<: *running
+    command: [run-engines]
+
+  api:
+    <<: *running
+    command: [api, --host, 0.0.0.0]
+    ports: ["127.0.0.1:8080:8080"]
+    environment:
+      <<: *environment
+      MT_ROUTER_API__KEYS__TRIAL__API_KEY_ENV: TRIAL_KEY
+      TRIAL_KEY: ${TRIAL_KEY:-trial}
 
   prometheus:
     image: prom/prometheus:v3.5.0

@@ -9,10 +9,11 @@ install -m 755 "$source/docker/entrypoint.sh" "$prefix/entrypoint.sh"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp "$source"/profiles/router.toml "$source"/profiles/*.en "$work"
+cp "$source"/profiles/*.toml "$source"/profiles/*.en "$work"
 export TMPDIR="$work"
 mkdir -p "$prefix/kernels"
 "$prefix/entrypoint.sh" build -c "$work/router.toml"
 head -n 9 "$source/profiles/documents.jsonl" | "$prefix/entrypoint.sh" route -c "$work/router.toml" >/dev/null
+head -n 9 "$source/profiles/documents.jsonl" | "$prefix/entrypoint.sh" translate -c "$work/stand-in.toml" >/dev/null
 cp -R "$work"/mt-router-kernels-*/. "$prefix/kernels"
 chmod -R a+rX "$prefix"

@@ -1,12 +1,23 @@
 replicas: 2  # More than the input topic has partitions would idle.
 
+# `mt-router run-engines`, for the engines that have a connector.
+runEngines:
+  enabled: false
+  replicas: 1
+
+# `mt-router api`, behind the Service <name>-api. It needs a key under config.api.keys.
+api:
+  enabled: false
+  replicas: 2
+  port: 8080
+
 image:
   repository: mt-router  # Build it from docker/Dockerfile and push it to your registry.
   tag: ""  # The chart's appVersion by default.
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# router.toml, as YAML. Workers reload it when it changes; a change under `kafka` restarts them.
+# router.toml, as YAML. Pods reload it when it changes; a change under `kafka` restarts them.
 config:
   engines: {}  # At least one, such as `general: {topic: mt.general, fallback: true}`.
   kafka:
@@ -20,7 +31,7 @@ bundle:
 initContainers: []
 
 secrets:
-  files: ""  # A Secret mounted at /run/secrets/mt-router, for password_file, ca_file and the like.
+  files: ""  # A Secret mounted at /run/secrets/mt-router, for password_file, api_key_file and the like.
   env: ""  # A Secret whose keys are variables, such as MT_ROUTER_KAFKA__SASL__PASSWORD.
 
 port: 9464

@@ -44,7 +44,7 @@ def new_api(sample, tmp_path, engine):
     with ExitStack() as stack:
 
         def start(extra=""):
-            settings = f"[http]\nport = 0\n[watch]\ninterval_s = 0.1\nsettle_s = 0\n{extra}"
+            settings = f"[watch]\ninterval_s = 0.1\nsettle_s = 0\n{extra}"
             connectors = dict.fromkeys(("manuals", "government", "news", "general"), engine.connector())
             stack.callback((api := Api(connected_copy(sample, tmp_path, settings, **connectors))).close)
             return api

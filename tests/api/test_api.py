@@ -169,6 +169,16 @@ def test_requests_past_the_limit_are_refused_and_one_that_leaves_frees_its_place
     wait_for(lambda: api.call("/v1/route", SENT)[0] == 200, "a free place")
 
 
+def test_large_documents_are_limited_by_their_bytes_and_small_ones_pass(api, engine):
+    engine.delay_s, large = 300, SENT | {"metadata": "m" * (5 << 20), "target_lang": ["de", "fr"]}
+    waiting = http.client.HTTPConnection("127.0.0.1", api.server.port)
+    waiting.request("POST", "/v1/translate", json.dumps(large))
+    wait_for(lambda: engine.calls, "the request to reach its engine")
+    assert [api.call("/v1/route", sent)[0] for sent in (large, SENT)] == [503, 200]
+    waiting.close()
+    wait_for(lambda: api.call("/v1/route", large)[0] == 200, "room")
+
+
 def test_a_request_ends_at_its_time_out(new_api, engine):
     api, engine.delay_s = new_api("[api]\ntimeout_s = 0.2"), 300
     assert api.call("/v1/translate", SENT)[0] == 504

@@ -4,6 +4,7 @@ from helpers.commands import cli
 from mt_router import RouterError, load_settings
 
 ENGINE = '[engines.Law]\ntopic = "mt.law"\n'
+CONNECTOR = f"{ENGINE}[engines.Law.connector]\n"
 
 
 @pytest.fixture
@@ -40,6 +41,18 @@ def load(tmp_path):
         ('[kafka.options]\nproxy_url = "me:hunter2@proxy"', "kafka.options.proxy_url: start it with socks5://"),
         ("[kafka.options]\nrequest_timeout_ms = 30", "request_timeout_ms: should be greater than or equal to 100"),
         ('[kafka]\nreplay_topic = "mt.documents"', "replay_topic"),
+        (f'{CONNECTOR}kind = "google"', "connector.kind: should be 'libretranslate'"),
+        (f'{CONNECTOR}kind = "openai"\nurl = "http://localhost"', "kind = 'openai' needs model"),
+        (f'{CONNECTOR}kind = "deepl"', "needs api_key_env or api_key_file"),
+        (f'{CONNECTOR}kind = "deepl"\napi_key = "hunter2"', "did you mean 'api_key_env'?"),
+        (f'{CONNECTOR}kind = "apertium"\nmodel = "m"', "takes no model"),
+        (f'{CONNECTOR}kind = "apertium"\nurl = "localhost:2737"', "starts with http://"),
+        (f'{CONNECTOR}kind = "apertium"\nurl = "https://me:hunter2@a.example"', "leave out any password"),
+        (f'{CONNECTOR}kind = "deepl"\nurl = "http://a.example"\napi_key_env = "K"', "would travel unencrypted"),
+        (f'{CONNECTOR}kind = "python"\ncallable = "a.py"', "write module:function"),
+        (f'{CONNECTOR}kind = "python"\ncallable = "a:b"\n[engines.b]\ntopic = "mt.law"', "a topic of its own"),
+        (f'{CONNECTOR}kind = "python"\ncallable = "a:b"\n[kafka]\nresult_topic = "mt.law"', "kafka.result_topic"),
+        ('[api.keys.a]\ntenant = "a"', "api.keys.a: name the key"),
     ],
 )
 def test_a_mistake_is_one_line_with_the_key_and_remedy(load, text, expected):

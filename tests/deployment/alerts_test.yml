@@ -22,6 +22,13 @@ tests:
       - {series: 'mt_router_reloads_total{result="applied"}', values: 0+1x200}
       - {series: 'mt_router_bundle_info{bundle="a",instance="a"}', values: 1x200}
       - {series: 'mt_router_bundle_info{bundle="a",instance="b"}', values: 1x200}
+      - {series: 'mt_router_service_ready{command="api"}', values: 1x200}
+      - {series: 'mt_router_engine_down{engine="law"}', values: 0x200}
+      - {series: 'mt_router_engine_request_seconds_bucket{engine="law",le="30.0"}', values: 0+95x200}
+      - {series: 'mt_router_engine_request_seconds_bucket{engine="law",le="60.0"}', values: 0+100x200}
+      - {series: 'mt_router_engine_request_seconds_bucket{engine="law",le="+Inf"}', values: 0+100x200}
+      - {series: 'mt_router_results_total{engine="law",outcome="translated"}', values: 0+100x200}
+      - {series: 'mt_router_results_total{engine="law",outcome="bad_answer"}', values: 0+1x200}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 3h, exp_samples: []}
   - name: everything wrong
@@ -44,6 +51,13 @@ tests:
       - {series: 'mt_router_reloads_total{result="refused"}', values: 0+1x200}
       - {series: 'mt_router_bundle_info{bundle="a"}', values: 1x200}
       - {series: 'mt_router_bundle_info{bundle="b"}', values: 1x200}
+      - {series: 'mt_router_service_ready{command="api"}', values: 0x200}
+      - {series: 'mt_router_engine_down{engine="law"}', values: 1x200}
+      - {series: 'mt_router_engine_request_seconds_bucket{engine="law",le="30.0"}', values: 0+80x200}
+      - {series: 'mt_router_engine_request_seconds_bucket{engine="law",le="60.0"}', values: 0+100x200}
+      - {series: 'mt_router_engine_request_seconds_bucket{engine="law",le="+Inf"}', values: 0+100x200}
+      - {series: 'mt_router_results_total{engine="law",outcome="translated"}', values: 0+100x200}
+      - {series: 'mt_router_results_total{engine="law",outcome="bad_answer"}', values: 0+3x200}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 3h
@@ -60,6 +74,10 @@ tests:
           - {labels: '{alertname="MtRouterEngineStalled"}', value: 1}
           - {labels: '{alertname="MtRouterReloadRefused"}', value: 1}
           - {labels: '{alertname="MtRouterBundlesDiffer"}', value: 1}
+          - {labels: '{alertname="MtRouterServiceDown"}', value: 1}
+          - {labels: '{alertname="MtRouterEngineDown"}', value: 1}
+          - {labels: '{alertname="MtRouterEngineSlow"}', value: 1}
+          - {labels: '{alertname="MtRouterResultsFailing"}', value: 1}
   - name: input expired before one worker's first scrape, and while another ran
     interval: 1m
     input_series:

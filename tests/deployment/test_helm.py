@@ -11,7 +11,9 @@ import yaml
 
 from helpers.charts import ENGINES, helm, rendered
 from helpers.pipeline import WorkerProcess
+from helpers.shared_data import ROOT
 from helpers.texts import document
+from mt_router import load_settings
 
 EVERYTHING = {
     "secrets": {"files": "kafka-files", "env": "kafka-env"},
@@ -40,6 +42,56 @@ def test_the_chart_is_valid_and_confined(values, tmp_path):
     assert pod["securityContext"]["runAsNonRoot"]
     assert pod["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
     assert ({"ServiceMonitor", "PrometheusRule", "ScaledObject"} <= set(resources)) == bool(values)
+
+
+TRANSLATING = {
+    "runEngines": {"enabled": True},
+    "api": {"enabled": True},
+    "config": {"engines": ENGINES, "api": {"keys": {"weblate": {"api_key_env": "KEY"}}}},
+}
+
+
+@pytest.mark.parametrize("release", ["test", 53 * "a"])
+def test_each_command_has_pods_and_services_of_its_own(release, tmp_path):
+    resources = rendered(EVERYTHING | TRANSLATING, release)
+    assert is_valid(resources, tmp_path)
+    deployments, services = (
+        [one for one in resources.values() if one["kind"] == kind] for kind in ("Deployment", "Service")
+    )
+    pods = {one["spec"]["template"]["spec"]["containers"][0]["args"][0]: one["spec"]["template"] for one in deployments}
+
+    def selected(selector):
+        return [command for command, pod in pods.items() if selector.items() <= pod["metadata"]["labels"].items()]
+
+    assert [selected(one["spec"]["selector"]["matchLabels"]) for one in deployments] == [
+        ["serve"],
+        ["api"],
+        ["run-engines"],
+    ]
+    served = [(*selected(one["spec"]["selector"]), one["spec"]["ports"][0]["port"]) for one in services]
+    assert served == [("serve", 9464), ("api", 9464), ("api", 8080), ("run-engines", 9464)]
+    assert len({one["metadata"]["name"][:63] for one in services}) == 4
+    assert ["replicas" in one["spec"] for one in deployments] == [False, True, True]
+
+
+def test_the_api_is_not_deployed_without_a_key():
+    assert "config.api.keys: the API needs a key" in helm(["template", "test"], {"api": {"enabled": True}}).stderr
+
+
+def test_each_service_of_the_compose_stack_has_valid_settings(monkeypatch):
+    services = yaml.safe_load((ROOT / "docker/compose.yaml").read_text())["services"]
+    (scraped,) = yaml.safe_load((ROOT / "docker/prometheus.yml").read_text())["scrape_configs"][0]["dns_sd_configs"]
+    for name in scraped["names"]:
+        for variable, value in services[name]["environment"].items():
+            monkeypatch.setenv(variable, str(value))
+        settings = load_settings(
+            services[name]["environment"]["MT_ROUTER_CONFIG"].replace("/etc/mt-router", f"{ROOT}/profiles")
+        )
+        assert (settings.http.has_port and settings.http.port, settings.connected) == (
+            scraped["port"],
+            list(settings.engines),
+        )
+    assert settings.api.keys["trial"].read_key("")
 
 
 def test_misspellings_are_caught(tmp_path):

@@ -8,6 +8,7 @@ from contextlib import suppress
 import yaml
 
 from helpers.cluster import die_with_parent, free_ports
+from helpers.engines import connect, failing
 from helpers.needs import program
 from helpers.pipeline import wait_for
 from helpers.shared_data import ROOT
@@ -39,10 +40,15 @@ def has_data(port, query):
         return any(math.isfinite(float(series["value"][1])) for series in json.load(response)["data"]["result"])
 
 
-def test_every_dashboard_query_returns_data_from_real_workers(pipeline, tmp_path):
+def test_every_dashboard_query_returns_data_from_real_processes(pipeline, tmp_path, engine):
     prometheus, group = program("prometheus"), f"{pipeline.prefix}-engine"
     pipeline.edit("[engines.manuals]\n", f'[engines.manuals]\nconsumer_group = "{group}"\n')
-    workers, port = [pipeline.start(), pipeline.start()], free_ports(1)[0]
+    connect(pipeline.config, news=engine.connector(), general=engine.connector())
+    engine.script = lambda call: failing(400) if "Hi" in call.texts else None
+    pipeline.create_topics()
+    port, api_port = free_ports(2)
+    workers = [pipeline.start(), pipeline.start(), pipeline.run_engines()]
+    workers.append(pipeline.start(action=("api", "--port", str(api_port))).ready())
     scrape = {
         "job_name": "mt-router",
         "static_configs": [{"targets": [f"127.0.0.1:{worker.port}" for worker in workers]}],
@@ -55,8 +61,9 @@ def test_every_dashboard_query_returns_data_from_real_workers(pipeline, tmp_path
     assert len(empty) >= len(panels) > 6
 
     def all_have_data():
-        for value in (document(MANUALS), document(NEWS), document("Hi"), b"[]"):
+        for value in (document(MANUALS), *(document(text, target_lang="de") for text in (NEWS, "Hi")), b"[]"):
             pipeline.send(value)
+        urllib.request.urlopen(f"http://127.0.0.1:{api_port}/languages").close()
         empty.difference_update([query for query in empty if has_data(port, query)])
         return not empty
 
@@ -75,7 +82,9 @@ def test_every_dashboard_query_returns_data_from_real_workers(pipeline, tmp_path
             client = EngineClient(pipeline.topic("manuals"), group, pipeline.address)
             client.run(lambda _: client.stop())
             wait_for(all_have_data, empty)
-            wait_for(lambda: has_data(port, "sum(up) == 2"), "both workers to be scraped")
+            wait_for(lambda: has_data(port, "sum(up) == 4"), "all to be scraped")
+            wait_for(lambda: has_data(port, "sum(mt_router_service_ready) == 2"), "the other commands to be ready")
+            assert has_data(port, "count(mt_router_ready) == 2")
             assert not has_data(port, "mt_router_no_such_metric")
         finally:
             server.kill()

@@ -131,6 +131,19 @@ def test_a_reload_changes_a_connector_and_adds_another(connected, engine, new_en
     assert runner.metric("engine_down") == 0
 
 
+def test_decisions_stay_on_the_topic_when_their_connector_is_taken_away(connected, engine, new_engine):
+    engine.script = lambda call: failing(456)
+    pipeline, reader = connected(manuals=engine.connector(), news=new_engine().connector())
+    pipeline.start()
+    runner = pipeline.run_engines()
+    send(pipeline, MANUALS, [1])
+    wait_for(lambda: runner.metric("engine_down", engine="manuals"), "the engine to count as down")
+    pipeline.edit(f"connector = {inline_table(engine.connector())}", "")
+    wait_for(lambda: runner.metric("reloads_total", result="applied"), "the reload")
+    assert (runner.stop(), reader.drain()) == (0, [])
+    assert pipeline.committed(f"{pipeline.prefix}-engine-manuals", pipeline.topic("manuals")).get(0, 0) == 0
+
+
 def test_only_run_engines_needs_the_result_topic(connected, engine):
     pipeline, reader = connected(manuals=engine.connector())
     pipeline.close_reader(reader)

@@ -25,4 +25,8 @@ def helm(action, values, chart=CHART):
 def rendered(values, release="test", namespace="default", chart=CHART):
     done = helm(["template", release, "--namespace", namespace], values, chart)
     assert done.returncode == 0, done.stderr
-    return {resource["kind"]: resource for resource in yaml.safe_load_all(done.stdout) if resource}
+    resources = {}
+    for resource in filter(None, yaml.safe_load_all(done.stdout)):  # The first of a kind is the workers'.
+        kind = resource["kind"]
+        resources[f"{kind}/{resource['metadata']['name']}" if kind in resources else kind] = resource
+    return resources

@@ -6,6 +6,7 @@ import json
 from helpers.routing import with_settings
 from mt_router.messages.document import Format
 from mt_router.runtime.metrics import Metrics
+from mt_router.translation.answers import one_line
 from mt_router.translation.content import translate_content
 from mt_router.translation.translator import Translator
 
@@ -15,7 +16,7 @@ def through(engine, content, text_format="text", sent=None, language="en"):
 
     async def send(texts):
         (sent if sent is not None else []).extend(texts)
-        return list(map(engine, texts))
+        return [one_line(engine(text)) for text in texts]
 
     return asyncio.run(translate_content(content, Format(text_format), language, send))
 

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -16,7 +17,8 @@ import mt_router.engine
 from helpers.bilingual import SAMPLE, mirrored, write
 from helpers.charts import rendered
 from helpers.commands import cli, cli_here
-from helpers.pipeline import WorkerProcess
+from helpers.needs import program
+from helpers.pipeline import WorkerProcess, wait_for
 from helpers.shared_data import ROOT
 from helpers.simulation import Simulation
 from helpers.texts import MANUALS, NEWS, document
@@ -26,7 +28,7 @@ from mt_router.stream.backend import Outgoing, TopicSpec
 
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 BLOCK = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
-NEED_KAFKA = ("topics", "serve", "dead-letters")
+NEED_KAFKA = ("topics", "serve", "run-engines", "dead-letters")
 NOT_RUN = ("uv", ".ci/run", "docker", "helm")  # These install or deploy, or run the tests and benchmarks themselves.
 
 
@@ -55,6 +57,7 @@ def folder(bilingual, tmp_path, monkeypatch):
         write(folder / target, mirrored(everything))
     for name in ("document.json", "sample.jsonl"):
         write(folder / name, [json.dumps(document())])
+    write(folder / "guide.md", ["# The pump", "", MANUALS])
     write(folder / "news.en", SAMPLE["news"][:119])  # so that the next build differs from the live bundle
     monkeypatch.chdir(folder)
     return folder
@@ -65,20 +68,21 @@ def run_line(line, monkeypatch, kafka):
     words, stdin, appended = shlex.split(line, comments=True), "", None
     if words[0] == "cd":
         return monkeypatch.chdir(words[1])
-    if words[0] in NOT_RUN:
+    if words[0] in NOT_RUN or words[0] == "curl" or words[1] == "api":  # The last two have a test of their own.
         return None
     if words[0] == "echo":
         stdin, words = words[1], words[3:]
     if words[-2:-1] == [">>"]:
         appended, words = Path(words[-1]), words[:-2]
-    program, *arguments = words
-    assert program == "mt-router", line
+    command, *arguments = words
+    assert command == "mt-router", line
     if arguments[0] not in NEED_KAFKA:
         done = cli_here(*arguments, stdin=stdin)
     elif not kafka:
         done = cli_here(*arguments, "--help")
-    elif arguments[0] == "serve":
-        worker = WorkerProcess(Path(arguments[-1] if "-c" in arguments else "router.toml").absolute())
+    elif arguments[0] in ("serve", "run-engines"):
+        config = Path(arguments[-1] if "-c" in arguments else "router.toml").absolute()
+        worker = WorkerProcess(config, action=arguments[:1])
         worker.ready()
         assert worker.stop() == 0
         return None
@@ -114,9 +118,30 @@ def test_commands_succeed_on_kafka(page, folder, monkeypatch, kafka):
     assert any(run_shell(page, monkeypatch, kafka=True))
 
 
-def test_the_decision_shown_is_the_one_printed(folder, monkeypatch):
-    printed = json.loads(run_shell("messages.md", monkeypatch)[0].splitlines()[-1])
-    assert printed.items() >= json.loads(blocks("messages.md", "json")[0]).items()
+@pytest.mark.parametrize("page", ["messages.md", "translating.md"])
+def test_the_answer_shown_is_the_one_printed(page, folder, monkeypatch):
+    printed = json.loads(run_shell(page, monkeypatch)[0].splitlines()[-1])
+    assert printed.items() >= json.loads(blocks(page, "json")[0]).items()
+
+
+def test_the_api_answers_its_example(folder, monkeypatch):
+    run_shell("api.md", monkeypatch)
+    _, start, call = blocks("api.md", "sh")[0].splitlines()
+    server = WorkerProcess(Path(start.split()[-1]).absolute(), action=("api", "--port", "0"))
+    try:
+        url = wait_for(lambda: server.ready().events("ready"), "its address")[0]["url"]
+        arguments = shlex.split(call.replace("http://127.0.0.1:8080/", url))[1:]
+        assert json.loads(subprocess.check_output([program("curl"), *arguments]))["translation"] == "CLOSE THE VALVE."
+    finally:
+        server.stop()
+
+
+def test_the_example_function_is_an_engine(folder):
+    (code,), shown = blocks("connectors.md", "python"), blocks("connectors.md", "toml")[1]
+    Path("my_engine.py").write_text(code)
+    Path("router.toml").write_text(Path("router.toml").read_text() + shown)
+    done = cli("translate", "--to", "de", stdin=json.dumps(document("Hi")))
+    assert json.loads(done.stdout)["translation"] == "HI"
 
 
 def test_the_trace_shown_is_the_one_printed(folder, monkeypatch):
@@ -205,7 +230,7 @@ def test_the_target_mixture_takes_a_decisions_weights(run_engine_example, folder
 
 def test_no_python_example_is_left_out():
     counts = {page: len(blocks(page, "python")) for page in pages_with("python")}
-    assert counts == {"architecture.md": 2, "engines.md": 4, "python.md": 1}
+    assert counts == {"architecture.md": 2, "connectors.md": 1, "engines.md": 4, "python.md": 1}
 
 
 def test_the_example_step_passes_its_example_test(monkeypatch):

@@ -3,11 +3,17 @@ import re
 from helpers.shared_data import ROOT
 from mt_router.messages.decision import Reason
 from mt_router.messages.rejection import Cause
+from mt_router.messages.result import Error
 
 
 def test_every_reason_and_cause_is_documented():
     page = (ROOT / "docs/messages.md").read_text(encoding="utf-8")
     assert [code for code in (*Reason, *Cause) if f"`{code}`" not in page] == []
+
+
+def test_every_error_of_a_result_is_documented():
+    page = (ROOT / "docs/translating.md").read_text(encoding="utf-8")
+    assert [code for code in Error if f"`{code}`" not in page] == []
 
 
 def test_links_in_the_manual_lead_somewhere():

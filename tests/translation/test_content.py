@@ -85,7 +85,7 @@ def test_an_engine_that_changes_every_letter_changes_only_visible_letters(text, 
     translation = through(cyrillic, text, text_format)
 
     def unspelt(written):
-        return re.sub(r"&amp;|&lt;|&gt;|&eacute;|&nbsp;|&#\d+;|[\\&<>é\xa0*_|\[\]`#!{}]|\s", "", written)
+        return re.sub(r"&amp;|&lt;|&gt;|&eacute;|&nbsp;|&#\d+;|[\\&<>é\xa0*_|\[\]`#!{}:.~]|\s", "", written)
 
     assert unspelt(latin(translation)) == unspelt(text)
     for kept in ("{name}", "%1$d", "{{ x }}", "{n, plural, one {# ", "} other {# "):
@@ -99,6 +99,7 @@ PAGE = """<!doctype html>
   <p class="note" title="Open it"><b>{Close}</b> {the} <a href="/a?b=1&amp;c=d">{inlet valve}</a>,
      {then run} <code>pump --stop</code>.  {Write to} help@example.org {or see} https://example.org/faq.</p>
   <ul><li>{Fish} &amp; {chips}&nbsp;{cost} %1$s<br>{today}<li><span translate="no">Acme Pro</span> {is ready}</ul>
+  <noscript><iframe src="a"></iframe><p>{R}&{D needs scripts}</p></noscript>
   <pre>leave me</pre><script>if (a < b) go("now");</script><img src="a.png" alt="A pump">
 </body></html>
 """
@@ -199,7 +200,8 @@ def test_markup_follows_its_words(answer, expected):
         "[1]a[2] [3]b[4] [5] [5]",
         "[2]a[1] [3]b[4] [5]",
         "[1]a[3][2]b[4] [5]",
-        "[1][2][3][4][5][6]",
+        "a[1][2][3][4][5][6]",
+        "[1] [2][3][4][5]",
     ],
 )
 def test_a_sentence_whose_markup_is_spoilt_goes_again_in_pieces(spoilt):

@@ -82,3 +82,29 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: Workers use different bundles., runbook: "docs/runbook.md#mtrouterbundlesdiffer"}
+      - alert: MtRouterServiceDown
+        expr: >-
+          group by (namespace, job, command) (last_over_time(mt_router_service_ready[1d]))
+          unless on (namespace, job, command) mt_router_service_ready == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: No process of this command is ready., runbook: "docs/runbook.md#mtrouterservicedown"}
+      - alert: MtRouterEngineDown
+        expr: max by (namespace, job, engine) (max_over_time(mt_router_engine_down[1m])) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: An engine translates nothing., runbook: "docs/runbook.md#mtrouterenginedown"}
+      - alert: MtRouterEngineSlow
+        expr: >-
+          histogram_quantile(0.9, sum by (namespace, job, engine, le) (rate(mt_router_engine_request_seconds_bucket[10m])))
+          > 30
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: An engine's requests near their time-out., runbook: "docs/runbook.md#mtrouterengineslow"}
+      - alert: MtRouterResultsFailing
+        expr: >-
+          sum by (namespace, job, engine) (rate(mt_router_results_total{engine!="", outcome!="translated"}[15m]))
+          / sum by (namespace, job, engine) (rate(mt_router_results_total[15m])) > 0.02
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: An engine's documents end in errors., runbook: "docs/runbook.md#mtrouterresultsfailing"}

@@ -9,10 +9,30 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 
 {{- define "mt-router.metadata" -}}
 name: {{ include "mt-router.name" . }}
+{{ include "mt-router.place" . }}
+{{- end -}}
+
+{{- define "mt-router.place" -}}
 namespace: {{ .Release.Namespace | quote }}
 labels:
   {{- include "mt-router.selector" . | nindent 2 }}
   app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end -}}
+
+{{/*
+The commands that run, as a JSON list. Each has a name label of its own, since a Deployment's selector cannot change
+and the workers' would otherwise match them all.
+*/}}
+{{- define "mt-router.commands" -}}
+{{- $name := include "mt-router.name" . -}}
+{{- $commands := list (dict "command" "serve" "container" "worker" "name" $name "label" "mt-router" "replicas" .Values.replicas) -}}
+{{- range $command, $own := dict "run-engines" .Values.runEngines "api" .Values.api -}}
+  {{- if $own.enabled -}}
+    {{- $own_name := printf "%s-%s" ($name | trunc 42 | trimSuffix "-") $command -}}
+    {{- $commands = append $commands (dict "command" $command "container" $command "name" $own_name "label" (printf "mt-router-%s" $command) "replicas" $own.replicas) -}}
+  {{- end -}}
+{{- end -}}
+{{- toJson $commands -}}
 {{- end -}}
 
 {{/*

@@ -9,7 +9,10 @@ spec:
     matchLabels:
       {{- include "mt-router.selector" . | nindent 6 }}
   endpoints:
-    - {port: http, path: /metrics}
+    - port: http
+      path: /metrics
+      relabelings:  # One job for all of the release's commands, which its alerts select.
+        - {action: replace, targetLabel: job, replacement: {{ include "mt-router.name" . }}}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 {{- $own := .Values.prometheusRule.selector | default (dict "namespace" .Release.Namespace "job" (include "mt-router.name" .)) }}

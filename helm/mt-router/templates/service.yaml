@@ -1,11 +1,33 @@
+{{- range $own := include "mt-router.commands" . | fromJsonArray }}
+---
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "mt-router.metadata" . | nindent 2 }}
+  name: {{ $own.name }}{{ if eq $own.command "api" }}-metrics{{ end }}
+  {{- include "mt-router.place" $ | nindent 2 }}
 spec:
   clusterIP: None
-  publishNotReadyAddresses: true  # A worker that is not ready is the one whose metrics matter.
+  publishNotReadyAddresses: true  # A pod that is not ready is the one whose metrics matter.
   selector:
-    {{- include "mt-router.selector" . | nindent 4 }}
+    app.kubernetes.io/name: {{ $own.label }}
+    app.kubernetes.io/instance: {{ $.Release.Name | quote }}
   ports:
-    - {name: http, port: {{ .Values.port }}, targetPort: http}
+    - {name: http, port: {{ $.Values.port }}, targetPort: http}
+{{- if eq $own.command "api" }}
+{{- if not ($.Values.config.api | default dict).keys }}
+  {{- fail "config.api.keys: the API needs a key, such as `weblate: {api_key_file: /run/secrets/mt-router/weblate}`" }}
+{{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ $own.name }}
+  {{- include "mt-router.place" $ | nindent 2 }}
+spec:
+  selector:
+    app.kubernetes.io/name: {{ $own.label }}
+    app.kubernetes.io/instance: {{ $.Release.Name | quote }}
+  ports:
+    - {name: api, port: {{ $.Values.api.port }}, targetPort: api}
+{{- end }}
+{{- end }}

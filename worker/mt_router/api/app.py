@@ -36,16 +36,12 @@ async def _within_limits(request: web.Request, handler: Handler) -> web.StreamRe
     service.access.check_origin(request)
     if request.method != "POST":
         return await handler(request)
-    if service.in_progress >= api.max_requests:
-        raise Refusal(503, "busy", f"api.max_requests = {api.max_requests} requests are in progress; try again")
-    service.in_progress += 1
     try:
-        async with asyncio.timeout(api.timeout_s):
-            return await handler(request)
+        with service.admitted(request):
+            async with asyncio.timeout(api.timeout_s):
+                return await handler(request)
     except TimeoutError:
         raise Refusal(504, "timeout", f"it took longer than api.timeout_s = {api.timeout_s:g}") from None
-    finally:
-        service.in_progress -= 1
 
 
 def _refusal_for(request: web.Request, error: Exception) -> Refusal:

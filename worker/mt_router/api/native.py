@@ -16,7 +16,7 @@ async def _decided(request: web.Request, whole: bool) -> tuple[bytes, Answer, bo
     service = request.app[SERVICE]
     caller = service.access.caller(request)
     record = await service.received(service.sized(request).read())
-    (answer,) = await service.decide([record], caller, whole)
+    (answer,) = await service.decide(request, [record], caller, whole)
     is_list = False
     if not isinstance(answer, Rejection):
         names = [theirs for theirs, ours in service.translator.router.settings.fields.items() if ours == "target_lang"]

@@ -1,9 +1,10 @@
-"""The `api` process: the application on its port, with reloading and the metrics port beside it."""
+"""The `api` process: the application on its port, with reloading and any metrics port beside it."""
 
 import asyncio
 import gc
 import logging
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 from aiohttp import web
@@ -23,7 +24,7 @@ from mt_router.text import detection
 from mt_router.translation.translator import Translator
 from mt_router.translation.warming import warm_up
 
-_METRICS_PORT, _GLANCE_S, _DRAIN_S = 9466, 0.1, 20
+_GLANCE_S, _DRAIN_S = 0.1, 20
 
 # aiohttp's own log quotes malformed requests, which may hold text or keys.
 logging.getLogger("aiohttp").setLevel(logging.CRITICAL)
@@ -92,8 +93,8 @@ class Server:
 
     def run(self) -> None:
         """Serve until `stopping` is set, and then finish the requests in progress."""
-        router = self.reloader.router
-        with serving_http(router.settings.http.or_port(_METRICS_PORT), self.health, self.metrics.registry) as port:
+        router, http = self.reloader.router, self.reloader.router.settings.http
+        with serving_http(http, self.health, self.metrics.registry) if http.has_port else nullcontext() as port:
             logs.info("starting", port=port, bundle=router.bundle.hash)
             warm_up_routing(router)
             warm_up()

@@ -1,7 +1,8 @@
 """What the API's handlers share: the router and its connectors, the keys, and the limits."""
 
 import asyncio
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from aiohttp import web
@@ -17,6 +18,8 @@ from mt_router.translation.translator import Translator
 
 _Body = TypeVar("_Body")
 _BODY_S = 30
+_MOST_BYTES = 16 << 20  # of documents in progress, counted once for each target. They take many times that in memory.
+_BYTES = web.RequestKey("bytes", int)
 
 
 class Service:
@@ -24,7 +27,26 @@ class Service:
 
     def __init__(self, translator: Translator, access: Access, metrics: Metrics) -> None:
         self.translator, self.access, self.metrics = translator, access, metrics
-        self.in_progress = 0
+        self._requests = self._bytes = 0
+
+    @contextmanager
+    def admitted(self, request: web.Request) -> Iterator[None]:
+        """Hold a place for a request while the block runs. Raises `Refusal` if there is none."""
+        if self._requests >= (most := self.translator.router.settings.api.max_requests):
+            raise Refusal(503, "busy", f"api.max_requests = {most} requests are in progress; try again")
+        self._requests += 1
+        try:
+            yield
+        finally:
+            self._requests -= 1
+            self._bytes -= request.get(_BYTES, 0)
+
+    def _reserve(self, request: web.Request, size: int) -> None:
+        """Raise a request's share of the bytes in progress. Small documents always pass, and so does one alone."""
+        others = self._bytes - request.get(_BYTES, 0)
+        if others and size > _MOST_BYTES // 100 and others + size > _MOST_BYTES:
+            raise Refusal(503, "busy", f"more than {_MOST_BYTES} bytes of documents are in progress; try again")
+        request[_BYTES], self._bytes = size, others + size
 
     def sized(self, request: web.Request) -> web.Request:
         """Return the request with the limit on its body. One that announces more is refused unread."""
@@ -44,18 +66,24 @@ class Service:
         except (ValueError, LookupError, web.RequestPayloadError):
             raise Refusal(400, "invalid_request", "the body is not encoded as its headers say") from None
 
-    async def decide(self, records: Sequence[bytes], caller: Caller, whole: bool = False) -> list[Answer]:
+    async def decide(
+        self, request: web.Request, records: Sequence[bytes], caller: Caller, whole: bool = False
+    ) -> list[Answer]:
         """Route documents for a caller, and count the decisions. Raises `Refusal` if one claims another's tenant."""
         router, tally = self.translator.router, Tally()
 
-        def work() -> list[Answer]:
+        def decode() -> list[Document | Rejection]:
             documents = list(router.decode(records))
             for document in documents:
                 if isinstance(document, Document):
                     caller.confine(document)
-            return list(router.decide_documents(documents, whole=whole))
+            return documents
 
-        answers = await by_size(sum(map(len, records)), work)
+        self._reserve(request, size := sum(map(len, records)))
+        documents = await by_size(size, decode)
+        size = sum(len(one.raw) * (len(one.targets) or 1) for one in documents if isinstance(one, Document))
+        self._reserve(request, size)
+        answers = await by_size(size, lambda: list(router.decide_documents(documents, whole=whole)))
         for answer in answers:
             tally.add(
                 [] if isinstance(answer, Rejection) else [a for a in answer if not isinstance(a, Rejection)], False

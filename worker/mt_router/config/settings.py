@@ -120,13 +120,14 @@ class Http(Section):
         9464,
         ge=0,
         le=65535,
-        description="The port for /metrics, /healthz and /readyz; 0 picks a free one. Unset, it is 9465 for "
-        "`run-engines` and 9466 for `api`.",
+        description="The port for /metrics, /healthz and /readyz; 0 picks a free one. Unset, `run-engines` takes 9465, "
+        "and `api` serves them only on its own port.",
     )
 
-    def or_port(self, port: int) -> "Http":
-        """Use another port unless one is set, so that the commands can share a host."""
-        return self if "port" in self.model_fields_set else self.model_copy(update={"port": port})
+    @property
+    def has_port(self) -> bool:
+        """Whether the port is set. If not, the other commands leave it to the worker, so that all can share a host."""
+        return "port" in self.model_fields_set
 
 
 class Watch(Section):

@@ -1,7 +1,6 @@
 """Translates a document's content through a function that takes sentences, and repairs what that spoils."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -11,23 +10,18 @@ from mt_router.messages.result import Error, Failure
 from mt_router.text.detection import LETTER
 from mt_router.text.rules import rules_for
 from mt_router.translation.sentences import Sentence, sentences_of
-from mt_router.translation.shapes import MARKS, SPELLING, shapes_of
-from mt_router.translation.stand_ins import Placed, place
+from mt_router.translation.shapes import shapes_of
+from mt_router.translation.stand_ins import Placed, place, respace
 from mt_router.translation.writing import Writer
 
-Send = Callable[[list[str]], Awaitable[list[str]]]
+Send = Callable[[list[str]], Awaitable[list[str]]]  # Its answers have been through `answers.checked`.
 _Value = TypeVar("_Value")
 _LARGE = 50_000  # characters
-_NOT_IN_A_LINE = re.compile(f"[ \x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff{MARKS}{SPELLING}]+")
 
 
 async def by_size(size: int, work: Callable[[], _Value]) -> _Value:
     """Do work on a large text in a thread, so that it holds up no other document."""
     return await asyncio.to_thread(work) if size > _LARGE else work()
-
-
-def _one_line(answer: str) -> str:
-    return (answer if answer.isprintable() else _NOT_IN_A_LINE.sub(" ", answer)).strip()
 
 
 @dataclass
@@ -42,7 +36,7 @@ class _Text:
 
     def take(self, answers: Sequence[str]) -> None:
         """Write the translation, or else list the sentences that must go again in pieces."""
-        for index, (sentence, answer) in enumerate(zip(self.sentences, map(_one_line, answers), strict=True)):
+        for index, (sentence, answer) in enumerate(zip(self.sentences, answers, strict=True)):
             placed = None
             if answer != sentence.text:
                 placed = place(self.writer.shaped, sentence, answer)
@@ -62,7 +56,7 @@ class _Text:
 
     def mend(self, answers: Sequence[str]) -> None:
         """Write the translation with the answers to `pieces`, between markup that stays in the source's order."""
-        remaining = map(_one_line, answers)
+        remaining = iter(answers)
         for index in self.spoilt:
             sentence = self.sentences[index]
             pieces = [
@@ -74,6 +68,7 @@ class _Text:
                 raise Failure(
                     Error.MARKUP_LOST, f"it added a placeholder to the sentence at character {sentence.start}"
                 )
+            respace(self.writer.shaped, placed)
         self.translation = self.writer.write(self.sentences, self.placed)
         if self.translation is None:
             raise Failure(Error.MARKUP_LOST, "its translation would change the structure of the Markdown")

@@ -214,10 +214,10 @@ class Dispatcher:
         self._add_sender()
 
     def _go_down(self, failure: Failure, pair: Pair) -> None:
-        if not self.outage:
+        if not (self.outage or self._is_retired):
             logs.warning("engine_down", engine=self.name, error=failure.error.value, cause=failure.message)
             self._meters.down.set(1)
-            self._changed = self._changed if self._is_retired else asyncio.Event()
+            self._changed = asyncio.Event()
             self._start(self._recover(failure, pair))
         self.outage = failure
         for attempt in self._attempts:

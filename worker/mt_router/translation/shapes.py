@@ -23,7 +23,7 @@ SPELLING = "\ufdd4"  # the rest of a character reference or an escape, after the
 TAGS = OPENING_TAG + FILLER + LONE_TAG
 MARKS = TAGS + PLACEHOLDER
 
-_UNPRINTABLE = re.compile(f"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f{LONE_TAG}{SPELLING}]")
+_UNPRINTABLE = re.compile(f"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff{LONE_TAG}{SPELLING}]")
 _VARIABLE = re.compile(r"(?<![\w%$])(?:%[A-Za-z_]\w{1,60}%|\$[A-Za-z_]\w{1,60})", re.ASCII)
 _SPELT = re.compile(r"&#?\w{1,32};?|\\[!-/:-@\[-`{-~]")
 _BLOCK_SYNTAX = re.compile(f"[{OPENING_TAG}{FILLER}{PARAGRAPH}]+")

@@ -47,7 +47,7 @@ def _is_safe_order(shaped: Shaped, spans: list[Span]) -> bool:
     return is_paired and all(_is_pair(shaped, *pair) for pair in pairs)
 
 
-def _tighten(shaped: Shaped, placed: Placed) -> None:
+def respace(shaped: Shaped, placed: Placed) -> None:
     """Move out of a pair of tags the spaces that an engine put inside it, and keep words off an address."""
     source, pieces = shaped.source, placed.pieces
     for index, (start, end) in enumerate(placed.spans):
@@ -69,21 +69,25 @@ def _tighten(shaped: Shaped, placed: Placed) -> None:
 
 
 def place(shaped: Shaped, sentence: Sentence, translation: str) -> Placed | None:
-    """Cut a translation at its stand-ins. Returns None if one is lost, repeated, made up or out of order."""
+    """Cut a translation at its stand-ins. Returns None if they are spoilt, or are all that there is."""
     if not (stand_ins := sentence.stand_ins):
         return Placed([translation], [])
-    placed, position = Placed([], []), 0
+    placed, position, others = Placed([], []), 0, set()
     for found in STAND_IN.finditer(translation):
         if (number := int(found[1])) in stand_ins:
             placed.pieces.append(translation[position : found.start()])
             placed.spans.append(stand_ins[number])
             position = found.end()
-        elif number not in map(int, STAND_IN.findall(sentence.text)):
-            return None
+        else:
+            others.add(number)
     placed.pieces.append(translation[position:])
+    if others and not others.issubset(map(int, STAND_IN.findall(sentence.text))):
+        return None
     if placed.spans != (original := list(stand_ins.values())) and (
         sorted(placed.spans) != original or not _is_safe_order(shaped, placed.spans)
     ):
         return None
-    _tighten(shaped, placed)
+    if not any(map(str.strip, placed.pieces)):
+        return None
+    respace(shaped, placed)
     return placed

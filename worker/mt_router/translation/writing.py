@@ -1,5 +1,6 @@
 """Writes translated sentences into their text, so that nothing an engine says becomes markup."""
 
+import html
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,6 +15,7 @@ from mt_router.translation.shapes import Shaped
 from mt_router.translation.stand_ins import Placed
 
 _REFERENCES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+_LONGEST_REFERENCE = 33
 _TAG_START = "<(?=[a-zA-Z/!?]|$)"
 _LIKE_HTML = rf"{_TAG_START}|&(?=#?\w+;)"
 # What is always escaped. Markdown's other syntax is escaped only if it proves to change the structure.
@@ -74,10 +76,11 @@ class Writer:
         spellings = sentence.spellings or {}
 
         def escape(found: re.Match[str]) -> str:
-            character, following = found[0], found.string[found.end() : found.end() + 1]
+            character, following = found[0], found.string[found.start() : found.end() + _LONGEST_REFERENCE]
             if character in spellings:
                 return spellings[character]
-            is_harmless = character in ">|" or (character in "<&" and following == " ")
+            is_harmless = character in ">|" or (character in "<&" and following[1:2] == " ")
+            is_harmless |= character == "&" and " " in following and html.unescape(following) == following
             if is_harmless and character in sentence.text and unsafe is not _ALL_MARKDOWN:
                 return character
             if self._format is Format.MARKDOWN and character not in "<&":  # An HTML block knows no backslash.

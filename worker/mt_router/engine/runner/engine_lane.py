@@ -61,7 +61,10 @@ class EngineLane(Lane):
         return await self._translator.translate(assignment, self._closed)
 
     async def _translate(self, entry: Entry) -> None:
-        self._window.finish(entry, await self._outcome(entry.record))
+        outcome = await self._outcome(entry.record)
+        # If a reload took the connector away, the decision stays on the topic for whoever reads it next.
+        if not (isinstance(outcome, dict) and outcome.get("error") == Error.NO_CONNECTOR):
+            self._window.finish(entry, outcome)
 
     def _start_and_stop(self, started: list[Entry], stopped: list[Entry]) -> None:
         for entry in stopped:

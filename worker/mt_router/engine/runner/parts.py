@@ -77,6 +77,8 @@ class Parts:
             return True
         if not (isinstance(fields, dict) and is_part(fields) and {"id", "engine", "reason"} <= fields.keys()):
             return False
+        if not ("error" in fields or isinstance(fields.get("translation"), str | list)):
+            return False
         part = fields["split_part"]
         place = (part[name] for name in ("whole", "index", "count", "start", "end"))
         row = (record.partition.number, record.offset, record.timestamp_ms, *place, pickle.dumps(record))

@@ -101,8 +101,9 @@ class Runner:
     def _look(self, settings: Settings) -> None:
         """Learn what the topics take now. At the start, those that are needed must exist."""
         try:
-            if not self._has_looked:
-                self._require_topics(settings)
+            if not self._has_looked:  # One engine's missing topic must not stop the others. Its lane waits for it.
+                own = self._admin.describe(self._own_topics(settings))
+                self._require_topics(settings, known=own if any(topic.partitions for topic in own.values()) else ())
             self._shared.outputs.update(self._admin.describe(names := self._written_topics(settings)))
         except StreamError as error:
             if not (self._has_looked or isinstance(error, Unreachable)):
@@ -154,9 +155,10 @@ class Runner:
 
     def run(self) -> None:
         """Serve until `stopping` is set. Raises for what is wrong from the start, or a run of internal errors."""
-        router = self.reloader.router
+        router, http = self.reloader.router, self.reloader.router.settings.http
+        http = http if http.has_port else http.model_copy(update={"port": _PORT})
         with (
-            serving_http(router.settings.http.or_port(_PORT), self.health, self.metrics.registry) as port,
+            serving_http(http, self.health, self.metrics.registry) as port,
             closing(self._admin),
             event_loop(self._translator.close) as loop,
         ):

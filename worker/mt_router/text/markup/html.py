@@ -37,6 +37,7 @@ _VOID = frozenset(
 # Elements whose end tag may be left out before the next of their name, or the end of one of these.
 _ENDED_BY_NEXT = {"p": ("div", "section", "article", "li", "td", "body"), "option": ("select",)}
 _TEXT, _START_TAG, _END_TAG = TokenType.TEXT, TokenType.START_TAG, TokenType.END_TAG  # quicker to look up
+_NOSCRIPT = re.compile("<(?i:noscript)", re.ASCII)
 _INDENTATION = re.compile("  +")
 
 
@@ -45,8 +46,11 @@ def _on_one_line(source: str) -> str:
 
 
 def _flat(source: str) -> str:
-    """Put the source on one line, where a token's column is its offset. The standard drops `</>` without a token."""
-    return _on_one_line(source).replace("</>", "<!>")
+    """Put the source on one line, where a token's column is its offset.
+
+    The standard drops `</>` without a token, and with scripts on it takes the tags in `noscript` for text.
+    """
+    return _NOSCRIPT.sub("<x-script", _on_one_line(source).replace("</>", "<!>"))
 
 
 def _tokens(line: str) -> Iterator[turbohtml.Token]:
