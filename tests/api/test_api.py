@@ -74,6 +74,7 @@ def test_a_batch_as_weblate_sends_it(api):
     [
         b"q=a&q=b&source=en&target=de",
         b"\xff",
+        b"q=caf%E9&source=en&target=de",
         [],
         {},
         LIBRE | {"q": [1]},

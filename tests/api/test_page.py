@@ -29,7 +29,7 @@ def browser():
 def test_the_page_asks_for_its_key_and_shows_the_decision_and_the_translation_as_text(new_api, browser, monkeypatch):
     monkeypatch.setenv("PAGE_KEY", "open")
     browser.get(new_api('[api.keys.page]\napi_key_env = "PAGE_KEY"').url)
-    text = f"😀 {MANUALS}{MANUALS}<img src=x onerror=alert(1)>{NEWS}".strip()
+    text = f"😀 {MANUALS}{MANUALS}<img src=x onerror=alert(1)> {NEWS}".strip()
 
     def element(name):
         return browser.find_element(By.ID, name)

@@ -44,7 +44,7 @@ def load(tmp_path):
         (f'{CONNECTOR}kind = "google"', "connector.kind: should be 'libretranslate'"),
         (f'{CONNECTOR}kind = "openai"\nurl = "http://localhost"', "kind = 'openai' needs model"),
         (f'{CONNECTOR}kind = "deepl"', "needs api_key_env or api_key_file"),
-        (f'{CONNECTOR}kind = "deepl"\napi_key = "hunter2"', "did you mean 'api_key_env'?"),
+        (f'{CONNECTOR}kind = "deepl"\napi_key = "hunter2"', "a key cannot be written here"),
         (f'{CONNECTOR}kind = "apertium"\nmodel = "m"', "takes no model"),
         (f'{CONNECTOR}kind = "apertium"\nurl = "localhost:2737"', "starts with http://"),
         (f'{CONNECTOR}kind = "apertium"\nurl = "https://me:hunter2@a.example"', "leave out any password"),

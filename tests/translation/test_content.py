@@ -202,6 +202,7 @@ def test_markup_follows_its_words(answer, expected):
         "[1]a[3][2]b[4] [5]",
         "a[1][2][3][4][5][6]",
         "[1] [2][3][4][5]",
+        "[1][2] a [3]b[4] [5]",
     ],
 )
 def test_a_sentence_whose_markup_is_spoilt_goes_again_in_pieces(spoilt):
@@ -262,6 +263,36 @@ def test_emphasis_survives_the_spacing_of_another_language(answer, expected):
 def test_an_apostrophe_does_not_quote_an_argument_of_a_plural_message():
     source = "{n, plural, one {by {who}} other {by all}}"
     assert through(lambda text: "d'[1]" if "[" in text else "x", source) == "{n, plural, one {d’{who}} other {x}}"
+
+
+@pytest.mark.parametrize(
+    ("code", "text_format"),
+    [
+        *((code, "text") for code in ("%NAME%", "__name__", ":name", "@alice", "--force", "\\n", "[b]", "[url=a.b]")),
+        *((code, "html") for code in ("<%= user.name %>", "<% if a && b %>", "&#91;&#49;]")),
+        *((code, "markdown") for code in ("$x_i + y$", "$$\n\\frac{a}{b}\n$$", ":warning:", "::: note", "\\[2\\]")),
+    ],
+)
+def test_code_in_prose_is_kept(code, text_format):
+    assert through(str.upper, f"a {code} b", text_format) == f"A {code} B"
+    assert sent_for(f"a {code} b", text_format) == ["a [1] b"]
+
+
+def test_prose_that_resembles_code_is_translated():
+    text = "From $5 to US$9, note:this and wait--then 5% more: it is [sic] so!!! yes"
+    assert through(str.upper, text, "markdown") == text.upper()
+
+
+def test_a_citation_is_as_safe_as_markup():
+    assert through(lambda text: text.replace("[1]", "").upper(), "See [7] here") == "SEE [7] HERE"
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [("Stop.", "<p><b>Stop.</b> <i>Stop.</i></p><p>Stop."), ("止。", "<p><b>止。</b><i>止。</i></p><p>止。")],
+)
+def test_sentences_without_a_space_between_them_get_one_where_it_is_needed(answer, expected):
+    assert through(lambda _: answer, "<p><b>请关闭。</b><i>“打开！”</i></p><p>好。", "html", language="zh") == expected
 
 
 def test_line_ends_stay_about_where_they_were():

@@ -1,6 +1,7 @@
 """What all connectors share: batches, limits, retries, and engines that are down."""
 
 from itertools import pairwise
+from math import inf
 
 import pytest
 
@@ -86,6 +87,20 @@ def test_a_bad_document_fails_alone(status, error, documents, router, engine):
     assert outcomes(results) == [error, *ALL_WELL[1:documents]]
     assert metrics.registry.get_sample_value("mt_router_engine_down", {"engine": "general"}) == 0
     assert metrics.registry.get_sample_value("mt_router_results_total", {"engine": "general", "outcome": error}) == 1
+
+
+def test_a_page_in_place_of_the_engine_costs_no_document(router, engine):
+    first_calls(engine, 12, lambda: failing(200, "<html>Back soon</html>"))
+    assert outcomes(translated(router, engine.connector(), MANY, inf)) == ALL_WELL
+
+
+@pytest.mark.parametrize("outage", [0, 8])
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_language_that_always_fails_does_not_keep_the_engine_down(first, outage, router, engine):
+    engine.script = lambda call: failing(500) if call.fields["target"] == "tlh" or len(engine.calls) <= outage else None
+    documents = [MANY[0], MANY[1] | {"target_lang": "tlh"}][:: 1 - 2 * first]
+    results = translated(router, engine.connector(concurrency=1, retries=1), documents, inf)
+    assert sorted(outcomes(results)) == [ALL_WELL[0], "engine_failed"]
 
 
 def test_a_request_that_hangs_is_given_up(router, new_engine):

@@ -42,15 +42,17 @@ class Access:
         if not api.keys and not is_loopback(host):
             raise ConfigError(f"api.host: other machines can reach {host or 'that'}, so add an [api.keys.NAME] first")
         self.needs_key, self._callers = bool(api.keys), dict[bytes, Caller | None]()
+        self.problems: set[str] = set()
         for name, entry in api.keys.items():
             try:
                 digest, caller = _digest(entry.read_key(f"api.keys.{name}") or ""), Caller(True, entry.tenant)
                 if self._callers.setdefault(digest, caller) != caller:
                     self._callers[digest] = None
                     raise ConfigError(f"api.keys.{name}: another tenant has the same key; give each its own")
-            except ConfigError:
+            except ConfigError as error:
                 if is_strict:
                     raise
+                self.problems.add(str(error))
 
     def check_origin(self, request: web.Request) -> None:
         """Without keys, refuse what a page on another site makes a browser on this machine send."""

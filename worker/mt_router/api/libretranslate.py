@@ -33,7 +33,10 @@ async def _fields(request: web.Request) -> Mapping[str, Any]:
         form = await service.received(service.sized(request).post())
         if len(form.getall("q", [])) > 1:
             raise _invalid("a form has one q; send a list as JSON")
-        return {**request.query, **form}
+        fields: Any = {**request.query, **form}
+        if "\ufffd" in str(fields.get("q")):  # The parser puts it for each byte that it cannot decode.
+            raise _invalid("q is not UTF-8")
+        return dict(fields)
     try:
         fields = orjson.loads(await service.received(service.sized(request).read()))
     except orjson.JSONDecodeError:

@@ -61,7 +61,10 @@ class Server:
         if router is self._service.translator.router and now - self._keys_read_at < router.settings.watch.interval_s:
             return self._service.access
         self._keys_read_at = now
-        return Access(router.settings.api, self._host, is_strict=False)
+        access = Access(router.settings.api, self._host, is_strict=False)
+        for problem in access.problems - self._service.access.problems:
+            logs.warning("key_unusable", cause=problem)
+        return access
 
     async def _turn(self) -> None:
         self._service.access = await asyncio.to_thread(self._refresh)

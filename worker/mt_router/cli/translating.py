@@ -1,6 +1,7 @@
 """The translate command."""
 
 import gc
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from mt_router.cli.common import DEFAULT_CONFIG, Config, document_lines, languag
 from mt_router.config.load import load_settings
 from mt_router.errors import ConfigError
 from mt_router.messages.document import Document
+from mt_router.messages.rejection import Cause
 from mt_router.runtime.repeating import repeating
 
 if TYPE_CHECKING:
@@ -57,16 +59,21 @@ def _outputs(path: Path, targets: list[str], out: Path | None, force: bool) -> l
     return outputs
 
 
-def _planned(paths: list[Path], targets: list[str], out: Path | None, force: bool) -> dict[Path, list[Path]]:
+def _planned(paths: list[Path], targets: list[str], written: str | None, force: bool) -> dict[Path, list[Path]]:
     """Find where each file's translations go, before any engine is paid for one."""
     from mt_router.translation.files import format_of
 
+    out = Path(written) if written else None
+    if out and written and written.endswith(("/", os.sep)):
+        out.mkdir(parents=True, exist_ok=True)
     planned = {path: _outputs(path, targets, out, force) for path in paths if format_of(path)}
     outputs = [output for own in planned.values() for output in own]
     if out and not planned:
         raise ConfigError("--out is for .txt, .html and .md files; results of JSON Lines go to standard output")
     if len(set(outputs)) < len(planned) * len(targets):
-        raise ConfigError("--out: several translations would have one name; name a folder, or translate them apart")
+        raise ConfigError(
+            "--out: several translations would have one name; give a folder, and files of different names"
+        )
     return planned
 
 
@@ -105,11 +112,12 @@ class _Printer:
     """Prints results, writes files, and counts both."""
 
     def __init__(self) -> None:
-        self.results = self.failures = 0
+        self.results = self.failures = self.not_json = 0
 
     def deliver(self, origin: _Line | _File, results: list[dict[str, Any]], is_last_for_now: bool) -> None:
         self.results += len(results)
         self.failures += sum("error" in result for result in results)
+        self.not_json += results[0].get("error") == Cause.INVALID_JSON
         if isinstance(origin, _File):
             self._write(origin, results)
             return
@@ -149,7 +157,7 @@ def translate(
     ] = None,
     source: Annotated[str | None, typer.Option("--from", "--source-lang", help="The source, if not stated.")] = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", help="The translated file, or a folder. By default NAME.LANG.EXT.")
+        str | None, typer.Option("--out", "-o", help="The translated file, or a folder. By default NAME.LANG.EXT.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace translated files that exist.")] = False,
     wait: Annotated[float, typer.Option(min=0, help="Give an engine up once it has failed for so many seconds.")] = 30,
@@ -175,4 +183,6 @@ def translate(
         translate_in_order(translator, _routed(router, paths, planned, defaults), printer.deliver)
     if printer.failures:
         note(f"{printer.failures} of {printer.results} translation(s) failed")
+        if printer.not_json == printer.results:
+            note("only .txt, .html and .md files are read as text; any other input must be JSON Lines")
         raise typer.Exit(1)

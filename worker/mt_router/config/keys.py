@@ -2,7 +2,7 @@
 
 import ipaddress
 import os
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -28,6 +28,13 @@ class Keyed(Section):
     def has_key(self) -> bool:
         """Whether a key is named."""
         return bool(self.api_key_env or self.api_key_file)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _holds_no_key(cls, values: Any) -> Any:
+        if isinstance(values, dict) and not values.keys().isdisjoint(("api_key", "key", "auth_key", "token")):
+            raise ValueError("a key cannot be written here; name its variable in api_key_env, or its api_key_file")
+        return values
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

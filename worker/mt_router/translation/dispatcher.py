@@ -13,7 +13,7 @@ from mt_router.runtime import logs
 from mt_router.runtime.metrics import EngineMeters
 from mt_router.translation.answers import checked
 from mt_router.translation.batching import Attempt, Batcher, Job, Request
-from mt_router.translation.connectors.protocol import Connector, Pair
+from mt_router.translation.connectors.protocol import Connector, Malformed, Pair
 from mt_router.translation.pacing import LONGEST_PAUSE_S, Pacer, back_off_s
 
 # Failures by whose they are. Any other is the text's. For those that may be either's, a probe tells which.
@@ -22,6 +22,19 @@ _EITHER = frozenset({Error.ENGINE_FAILED, Error.KEY_REFUSED, Error.WRONG_ENDPOIN
 _THE_LANGUAGES = frozenset({Error.LANGUAGE_NEEDED, Error.LANGUAGE_REFUSED, Cause.INTERNAL_ERROR})
 _LASTING = frozenset({Error.KEY_REFUSED, Error.QUOTA_SPENT, Error.WRONG_ENDPOINT})  # until someone acts
 _PROBE = "Good morning."
+_PAIRS_KEPT = 8
+
+
+def _may_be_either(failure: Failure) -> bool:
+    return failure.error in _EITHER or isinstance(failure, Malformed)
+
+
+def _may_be_the_engines(failure: Failure) -> bool:
+    return failure.error in _THE_ENGINES or _may_be_either(failure)
+
+
+def _is_lasting(failure: Failure) -> bool:
+    return failure.error in _LASTING or isinstance(failure, Malformed)
 
 
 class Down(Exception):
@@ -45,10 +58,15 @@ class Dispatcher:
         self._changed, self._is_retired = asyncio.Event(), False
         self.outage: Failure | None = None
         self._is_in_doubt = False  # Then a probe goes before the next request.
+        # An engine may fail for one pair alone. So a probe uses one that has worked, and in an outage each in turn.
+        self._good_pair: Pair | None = None
+        self._pairs: deque[Pair] = deque(maxlen=_PAIRS_KEPT)
         self.sentences = 0  # translated so far
 
     async def translate(self, job: Job) -> list[str]:
         """Return the translation of each of the job's texts. Raises `Failure`, or `Down`."""
+        if job.pair not in self._pairs:
+            self._pairs.appendleft(job.pair)
         if self.outage:
             raise Down(self.outage)
         if unsent := deque(index for index in range(len(job.texts)) if index not in job.answers):
@@ -65,7 +83,7 @@ class Dispatcher:
         """Return how much longer a caller with this patience should wait for the engine to come back."""
         if patience_s == inf:
             return inf
-        return 0 if self.outage and self.outage.error in _LASTING else self._pacer.left_s(patience_s)
+        return 0 if self.outage and _is_lasting(self.outage) else self._pacer.left_s(patience_s)
 
     async def changed(self, within_s: float) -> None:
         """Wait until the engine is up or replaced, or for this long."""
@@ -115,12 +133,12 @@ class Dispatcher:
             async with asyncio.timeout(self._config.timeout_s):
                 answers = checked(texts, await self.connector.translate(texts, pair))
         except Failure as error:
-            failure = Failure(error.error, error.message, error.retry_after_s)  # without the frames, which hold text
+            failure = type(error)(error.error, error.message, error.retry_after_s)  # without the frames and text
         except TimeoutError:
             self._is_in_doubt = True  # Each repeat would take as long.
             failure = Failure(Error.ENGINE_FAILED, f"it did not answer within timeout_s = {self._config.timeout_s:g}")
         except (LookupError, TypeError, AttributeError):
-            failure = Failure(Error.BAD_ANSWER, f"its answer is not in the form of kind = '{self._config.kind}'")
+            failure = Malformed(Error.BAD_ANSWER, f"its answer is not in the form of kind = '{self._config.kind}'")
         except Exception as error:
             logs.unexpected("internal_error", error, engine=self.name)
             failure = Failure(Cause.INTERNAL_ERROR, f"the request failed with {type(error).__name__}; see the log")
@@ -131,7 +149,7 @@ class Dispatcher:
             self._meters.in_flight.dec()
             self._meters.seconds.observe(time.monotonic() - started_at)
         self._meters.errors(failure.error).inc()
-        if failure.error in _THE_ENGINES | _EITHER:
+        if _may_be_the_engines(failure):
             self._pacer.failed(started_at)
         return failure
 
@@ -145,29 +163,33 @@ class Dispatcher:
         if not isinstance(answer := await self._call(texts, request.pair), Failure):
             self._pacer.succeeded()
             self._batcher.grow()
+            self._good_pair = request.pair
             self.sentences += len(answer)
             request.answer(answer)
         elif answer.error in _THE_ENGINES:
             self._wait_out(answer, request)
         elif answer.error in _THE_LANGUAGES:
             request.fail(answer)
-        elif answer.error in _EITHER:
+        elif _may_be_either(answer):
             self._repeat(answer, request, is_last_try)
         else:
             self._narrow_down(answer, request)
 
     async def _is_up(self, pair: Pair) -> bool:
-        if failure := await self._probe(pair):
-            self._go_down(failure, pair)
+        if failure := await self._probe(self._good_pair or pair):
+            self._go_down(failure)
         else:
             await self._pacer.wait()
         return failure is None
 
     async def _probe(self, pair: Pair) -> Failure | None:
-        """Ask for a text of our own. Any answer shows that the engine runs, even a bad one or a refusal."""
+        """Ask for a text of our own. Any answer in the API's form shows that the engine runs, even a refusal."""
         answer = await self._call([_PROBE], pair)
         self._is_in_doubt = False
-        return answer if isinstance(answer, Failure) and answer.error in _THE_ENGINES | _EITHER else None
+        if isinstance(answer, Failure) and _may_be_the_engines(answer):
+            return answer
+        self._good_pair = pair
+        return None
 
     def _wait_out(self, failure: Failure, request: Request) -> None:
         """Pause for a failure that is the engine's own, or take the engine to be down."""
@@ -176,8 +198,8 @@ class Dispatcher:
             self._batcher.shrink(len(request.items) // 2)  # It may be more than its limit ever allows.
             requests = list(request.halves()) if len(request.items) > 1 else requests
         is_long = (failure.retry_after_s or 0) > 3 * LONGEST_PAUSE_S
-        if failure.error in _LASTING or is_long or self._pacer.failures > self._config.retries:
-            self._go_down(failure, request.pair)
+        if _is_lasting(failure) or is_long or self._pacer.failures > self._config.retries:
+            self._go_down(failure)
         else:
             self._pacer.pause(failure.retry_after_s)
             self._batcher.again.extendleft(reversed(requests))
@@ -193,7 +215,7 @@ class Dispatcher:
 
     def _repeat(self, failure: Failure, request: Request, was_last_try: bool) -> None:
         """Try again, with each document alone, after a failure that may be the engine's or the text's."""
-        is_lasting = failure.error in _LASTING  # A firewall may answer so for one text.
+        is_lasting = _is_lasting(failure)  # A firewall may answer so for one text.
         self._is_in_doubt |= is_lasting or self._pacer.failures > self._config.retries
         if self._pacer.failures > 1 and not is_lasting:
             self._pacer.pause(None)
@@ -201,7 +223,8 @@ class Dispatcher:
             self._start(self._send_later(list(request.each_document()), 1))
         elif was_last_try:
             self._pacer.succeeded()
-            request.fail(Failure(Error.DOCUMENT_REFUSED, "it took other text, but not this") if is_lasting else failure)
+            refusal = Failure(Error.DOCUMENT_REFUSED, "it took other text, but not this")
+            request.fail(refusal if failure.error in _LASTING else failure)
         else:  # Halves may fit the time-out.
             halves = list(request.halves()) if len(request.items) > 1 else [request]
             self._start(self._send_later(halves, request.failures + 1))
@@ -213,22 +236,24 @@ class Dispatcher:
         self._batcher.again.extend(requests)
         self._add_sender()
 
-    def _go_down(self, failure: Failure, pair: Pair) -> None:
+    def _go_down(self, failure: Failure) -> None:
         if not (self.outage or self._is_retired):
             logs.warning("engine_down", engine=self.name, error=failure.error.value, cause=failure.message)
             self._meters.down.set(1)
             self._changed = asyncio.Event()
-            self._start(self._recover(failure, pair))
+            self._start(self._recover(failure))
         self.outage = failure
         for attempt in self._attempts:
             if not attempt.done.done():
                 attempt.done.set_exception(Down(failure))
 
-    async def _recover(self, failure: Failure | None, pair: Pair) -> None:
+    async def _recover(self, failure: Failure | None) -> None:
         while failure:
             self.outage = failure
             self._pacer.pause(failure.retry_after_s)
             await self._pacer.wait()
+            pair = self._pairs[0]
+            self._pairs.rotate(-1)
             failure = await self._probe(pair)
         logs.info("engine_up", engine=self.name)
         self.outage = None

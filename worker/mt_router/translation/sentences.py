@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from mt_router.compiled.jit import offsets_of
-from mt_router.text.characters import FILLER, OPENING_TAG, PARAGRAPH, PLACEHOLDER, code_points
+from mt_router.text.characters import FILLER, OPENING_TAG, PARAGRAPH, code_points
 from mt_router.text.detection import LETTER
 from mt_router.text.rules import TextRules
 from mt_router.text.sentences import split_spans
@@ -56,9 +56,7 @@ def _sentence(shaped: Shaped, start: int, end: int) -> Sentence:
     pieces = MARKUP.split((_SPACING.sub(" ", shape) if spacing else shape).replace(SPELLING, ""))
     if len(pieces) == 1:
         return Sentence(start, end, pieces[0], spacing=spacing, spellings=spellings)
-    taken = {int(number) for number in STAND_IN.findall(PLACEHOLDER.join(pieces))}  # by citations and the like
-    numbers = (number for number in count(1) if number not in taken)
-    stand_ins = {next(numbers): found.span() for found in MARKUP.finditer(shaped.shape, start, end)}
+    stand_ins = {number: found.span() for number, found in enumerate(MARKUP.finditer(shaped.shape, start, end), 1)}
     text = "".join(f"{piece}[{number}]" for piece, number in zip(pieces, stand_ins, strict=False)) + pieces[-1]
     return Sentence(start, end, text, pieces, stand_ins, spacing, spellings)
 

@@ -17,6 +17,7 @@ from mt_router.text.markup.html import kept_elements
 from mt_router.text.markup.icu import choice_spans
 from mt_router.text.markup.masking import mask
 from mt_router.text.markup.spans import Span, cover
+from mt_router.translation.code import as_one_word, hide_code
 
 LONE_TAG = "\ufdd3"  # markup without a partner, such as a line break or an image
 SPELLING = "\ufdd4"  # the rest of a character reference or an escape, after the character that it spells
@@ -24,7 +25,8 @@ TAGS = OPENING_TAG + FILLER + LONE_TAG
 MARKS = TAGS + PLACEHOLDER
 
 _UNPRINTABLE = re.compile(f"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff{LONE_TAG}{SPELLING}]")
-_VARIABLE = re.compile(r"(?<![\w%$])(?:%[A-Za-z_]\w{1,60}%|\$[A-Za-z_]\w{1,60})", re.ASCII)
+# Text such as the citation `[1]` would pass for a stand-in, so it becomes one.
+_LIKE_A_STAND_IN = re.compile(rf"[\[［【][\s{SPELLING}]*+\d[\d{SPELLING}]*+[\s{SPELLING}]*+[\]］】]{SPELLING}*")
 _SPELT = re.compile(r"&#?\w{1,32};?|\\[!-/:-@\[-`{-~]")
 _BLOCK_SYNTAX = re.compile(f"[{OPENING_TAG}{FILLER}{PARAGRAPH}]+")
 _INLINE_ENDS = re.compile(r"(?:[*_~]|\](?:\((?:[^()\n]|\([^()\n]*+\))*+\)|\[[^\]\n]*+\]))*+")
@@ -39,13 +41,6 @@ class Shaped(NamedTuple):
     source: str
     masked: str
     shape: str
-
-
-def _variables(masked: str) -> str:
-    """Hide `%NAME%` and `$NAME`, which scoring counts as words."""
-    return (
-        _VARIABLE.sub(lambda found: PLACEHOLDER * len(found[0]), masked) if "%" in masked or "$" in masked else masked
-    )
 
 
 def _branch_edges(source: str, masked: str) -> Iterator[Span]:
@@ -108,11 +103,15 @@ def _with_lone_tags(source: str, masked: str, text_format: Format) -> str:
     return text_of(shape)
 
 
+def _without_look_alikes(shape: str) -> str:
+    return _LIKE_A_STAND_IN.sub(as_one_word, shape) if "[" in shape or not shape.isascii() else shape
+
+
 def _shaped(source: str, masked: str, text_format: Format) -> Shaped:
     if not masked.isprintable():
         masked = _UNPRINTABLE.sub(PLACEHOLDER, masked)
-    if (masked := _variables(masked)) == source:
-        return Shaped(source, masked, masked)
+    if (masked := hide_code(masked, text_format)) == source:
+        return Shaped(source, masked, _without_look_alikes(masked))
     if text_format is Format.MARKDOWN:
         masked = cover(masked, markdown.named_links(source))
     if "<" in source:  # An element that is itself code or an example is hidden already.
@@ -122,7 +121,7 @@ def _shaped(source: str, masked: str, text_format: Format) -> Shaped:
     shape = _with_lone_tags(source, masked, text_format)
     if text_format is Format.MARKDOWN:
         shape = cover(shape, _inline_edges(source, shape))
-    return Shaped(source, masked.replace(SPELLING, FILLER), cover(shape, _spacing(source, shape)))
+    return Shaped(source, masked.replace(SPELLING, FILLER), _without_look_alikes(cover(shape, _spacing(source, shape))))
 
 
 def shapes_of(texts: Sequence[str], text_format: Format) -> list[Shaped]:

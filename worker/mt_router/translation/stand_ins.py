@@ -1,9 +1,11 @@
 """Finds a sentence's stand-ins in its translation, and judges whether their markup can go where they stand."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from mt_router.text.characters import FILLER, OPENING_TAG, PLACEHOLDER
+from mt_router.text.detection import LETTER
 from mt_router.translation.sentences import STAND_IN, Sentence
 from mt_router.translation.shapes import Shaped
 
@@ -47,6 +49,14 @@ def _is_safe_order(shaped: Shaped, spans: list[Span]) -> bool:
     return is_paired and all(_is_pair(shaped, *pair) for pair in pairs)
 
 
+def _has_emptied_pair(shaped: Shaped, placed: Placed) -> bool:
+    """Tell whether two tags have lost the words between them, as a link that could no longer be clicked."""
+    return any(
+        not piece.strip() and _is_pair(shaped, opening, closing) and LETTER.search(shaped.shape, opening[1], closing[0])
+        for (opening, closing), piece in zip(pairwise(placed.spans), placed.pieces[1:], strict=False)
+    )
+
+
 def respace(shaped: Shaped, placed: Placed) -> None:
     """Move out of a pair of tags the spaces that an engine put inside it, and keep words off an address."""
     source, pieces = shaped.source, placed.pieces
@@ -72,22 +82,13 @@ def place(shaped: Shaped, sentence: Sentence, translation: str) -> Placed | None
     """Cut a translation at its stand-ins. Returns None if they are spoilt, or are all that there is."""
     if not (stand_ins := sentence.stand_ins):
         return Placed([translation], [])
-    placed, position, others = Placed([], []), 0, set()
-    for found in STAND_IN.finditer(translation):
-        if (number := int(found[1])) in stand_ins:
-            placed.pieces.append(translation[position : found.start()])
-            placed.spans.append(stand_ins[number])
-            position = found.end()
-        else:
-            others.add(number)
-    placed.pieces.append(translation[position:])
-    if others and not others.issubset(map(int, STAND_IN.findall(sentence.text))):
-        return None
+    cut = STAND_IN.split(translation)
+    placed = Placed(cut[::2], [stand_ins.get(int(number), (-1, -1)) for number in cut[1::2]])
     if placed.spans != (original := list(stand_ins.values())) and (
         sorted(placed.spans) != original or not _is_safe_order(shaped, placed.spans)
     ):
         return None
-    if not any(map(str.strip, placed.pieces)):
+    if not any(map(str.strip, placed.pieces)) or _has_emptied_pair(shaped, placed):
         return None
     respace(shaped, placed)
     return placed

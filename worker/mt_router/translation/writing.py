@@ -26,6 +26,7 @@ _UNSAFE = {
 }
 _ALL_MARKDOWN = re.compile(rf"{_UNSAFE[Format.MARKDOWN].pattern}|[\\`*_\[\]~#!{{}}]|^[-+>=]|(?<=\d)[.)](?= |$)")
 _PERCENTAGE = re.compile(r"%(?=\d)")  # as Turkish writes it
+_WIDE_ENDING = re.compile(r"[。！？｡]\W{0,3}$")
 _BLOCK_MARKER = re.compile(r"[-+*#>=|~`<\d]")
 
 
@@ -104,11 +105,23 @@ class Writer:
         markup = [self.shaped.source[start:end] for start, end in placed.spans]
         return "".join(map(str.__add__, pieces, [*markup, ""]))
 
+    def _parted(self, before: str, start: int, end: int) -> str:
+        """Return what lies between two sentences. After Chinese or Japanese, other languages need a space there."""
+        source, gap = self.shaped.source, self.shaped.shape[start:end]
+        had_none = _WIDE_ENDING.search(source, max(0, start - 4), start) and not gap.strip(OPENING_TAG + FILLER)
+        if not had_none or _WIDE_ENDING.search(before[-4:]):
+            return source[start:end]
+        cut = start + len(gap.partition(OPENING_TAG)[0])
+        return f"{source[start:cut]} {source[cut:end]}"
+
     def _text(self, sentences: Sequence[Sentence], placed: Sequence[Placed | None], is_strict: bool) -> str:
         source, written, position = self.shaped.source, list[str](), 0
         for sentence, own in zip(sentences, placed, strict=True):
             if own:
-                written += source[position : sentence.start], self._sentence(sentence, own, is_strict)
+                between = source[position : sentence.start]
+                if written and " " not in between:
+                    between = self._parted(written[-1], position, sentence.start)
+                written += between, self._sentence(sentence, own, is_strict)
                 position = sentence.end
         return "".join([*written, source[position:]])
 

@@ -14,7 +14,7 @@ import orjson
 from mt_router.config.keys import is_loopback
 from mt_router.errors import ConfigError
 from mt_router.messages.result import Error, Failure
-from mt_router.translation.connectors.protocol import Connector, Setup
+from mt_router.translation.connectors.protocol import Connector, Malformed, Setup
 
 _LARGEST_ANSWER = 4 << 20  # bytes; over a hundred times a request
 _LONGEST_PAUSE_S = 3600
@@ -83,7 +83,8 @@ class HttpConnector(Connector):
         if error is Error.KEY_REFUSED:
             with suppress(ConfigError):  # Its file may have a new one by now.
                 self.key = self.config.read_key(self._table)
-        return Failure(error, f"{_MEANINGS[error]} (status {status})", pause_s)
+        asked = f", and asks for a pause of {pause_s:.0f} s" if pause_s and pause_s >= 1 else ""
+        return Failure(error, f"{_MEANINGS[error]} (status {status}){asked}", pause_s)
 
     async def _exchange(self, data: object, headers: dict[str, str]) -> bytes:
         if self._session is None:
@@ -118,7 +119,7 @@ class HttpConnector(Connector):
         except (aiohttp.ClientError, OSError) as error:
             raise Failure(Error.ENGINE_FAILED, f"the connection broke ({type(error).__name__})") from None
         except orjson.JSONDecodeError:
-            raise Failure(Error.BAD_ANSWER, "its answer is not JSON, or is cut off") from None
+            raise Malformed(Error.BAD_ANSWER, "its answer is not JSON, or is cut off") from None
 
     async def close(self) -> None:
         if self._session:

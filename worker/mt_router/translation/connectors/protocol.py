@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mt_router.config import connector
+from mt_router.messages.result import Failure
 
 
 class Setup(NamedTuple):
@@ -21,6 +22,10 @@ class Pair(NamedTuple):
 
     source: str | None
     target: str
+
+
+class Malformed(Failure):
+    """A `bad_answer` that is not in the API's form at all, as a proxy's own page is not."""
 
 
 class Connector(ABC):
