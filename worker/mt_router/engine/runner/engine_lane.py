@@ -71,6 +71,8 @@ class EngineLane(Lane):
             entry.is_stopped = True
             if entry.task:
                 entry.task.cancel()
+        for entry in started:
+            entry.is_stopped = False
         was_idle = not self._unstarted
         self._unstarted += started
         if was_idle:
