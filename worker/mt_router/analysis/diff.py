@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
-from mt_router.messages.rejection import Rejection
+from mt_router.messages.rejection import Rejection, each_of
 from mt_router.routing.json_lines import Lines
 from mt_router.routing.policy import Choice
 from mt_router.routing.router import Router
@@ -54,7 +54,7 @@ def diff(current: Router, candidate: Router, batches: Iterable[Lines]) -> Diff:
             numbers, current.choose_records(records), candidate.choose_records(records), strict=True
         ):
             documents += 1
-            old, new = ([choices] if isinstance(choices, Rejection) else choices for choices in (old, new))
+            old, new = each_of(old), each_of(new)
             before, after = _destination(old), _destination(new)
             routed = [one.assessment.document for one in (*old, *new) if isinstance(one, Choice)]
             rejected += not routed

@@ -25,7 +25,7 @@ from mt_router.compiled.jit import Array
 from mt_router.config.settings import Rule
 from mt_router.errors import CorpusError
 from mt_router.messages.decision import Reason
-from mt_router.messages.rejection import Rejection
+from mt_router.messages.rejection import Rejection, each_of
 from mt_router.routing.assessment import BestDomain
 from mt_router.routing.eligibility import eligible_engines
 from mt_router.routing.router import Router
@@ -86,7 +86,7 @@ class Evaluation:
         fields = {"id": 0, "source_lang": self.source, "target_lang": self.target}
         routed = []
         for choices in router.choose_records(orjson.dumps(fields | {"segments": lines}) for lines in documents):
-            for one in [choices] if isinstance(choices, Rejection) else choices:
+            for one in each_of(choices):
                 if isinstance(one, Rejection):
                     raise CorpusError(f"{labelled.path}: cannot route its text: {one.message}")
                 routed.append(_Routed(labelled.domain, one.engine, one.reason, one.assessment.best))

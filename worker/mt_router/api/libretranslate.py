@@ -79,7 +79,7 @@ async def translate(request: web.Request) -> web.Response:
     caller = service.access.caller(request, fields.get("api_key"), _WRONG_KEY)
     texts, shared = _document(fields)
     records = [orjson.dumps(shared | {"text": text}) for text in texts]
-    answers = await service.decide(request, records, caller)
+    _, answers = await service.decide(request, records, caller)
     if rejection := next((answer for answer in answers if isinstance(answer, Rejection)), None):
         raise Refusal(status_of(rejection.cause), rejection.cause, rejection.message)
     results = [result for (result,) in await asyncio.gather(*map(service.translator.results, records, answers))]

@@ -1,13 +1,12 @@
 """Our own endpoints. Each takes one document, and answers with an array only if its `target_lang` is one."""
 
-from contextlib import suppress
-
 import orjson
 from aiohttp import web
 
 from mt_router.api.answers import json_answer, status_of
 from mt_router.api.service import SERVICE
-from mt_router.messages.rejection import Rejection
+from mt_router.messages.document import Document
+from mt_router.messages.rejection import Rejection, each_of
 from mt_router.routing.encoding import Answer
 
 
@@ -16,20 +15,18 @@ async def _decided(request: web.Request, whole: bool) -> tuple[bytes, Answer, bo
     service = request.app[SERVICE]
     caller = service.access.caller(request)
     record = await service.received(service.sized(request).read())
-    (answer,) = await service.decide(request, [record], caller, whole)
-    is_list = False
-    if not isinstance(answer, Rejection):
-        names = [theirs for theirs, ours in service.translator.router.settings.fields.items() if ours == "target_lang"]
-        with suppress(orjson.JSONDecodeError):
-            fields = orjson.loads(record.decode("utf-8-sig"))
-            is_list = isinstance(next(filter(None, map(fields.get, ["target_lang", *names])), None), list)
-    return record, answer, is_list
+    (document,), (answer,) = await service.decide(request, [record], caller, whole)
+    return (
+        record,
+        answer,
+        isinstance(document, Document) and bool(document.targets) and not isinstance(answer, Rejection),
+    )
 
 
 async def route(request: web.Request) -> web.Response:
     """Answer with the document's decision, taken whole."""
     _, answer, is_list = await _decided(request, whole=True)
-    own = [answer] if isinstance(answer, Rejection) else answer
+    own = each_of(answer)
     bodies = [one.fields(1) if isinstance(one, Rejection) else orjson.Fragment(one.payload) for one in own]
     status = status_of(own[0].cause if isinstance(own[0], Rejection) else None)
     return json_answer(bodies) if is_list else json_answer(bodies[0], status)

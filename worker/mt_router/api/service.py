@@ -10,7 +10,7 @@ from aiohttp import web
 from mt_router.api.access import Access, Caller
 from mt_router.api.answers import Refusal
 from mt_router.messages.document import Document
-from mt_router.messages.rejection import Rejection
+from mt_router.messages.rejection import Rejection, each_of
 from mt_router.routing.encoding import Answer
 from mt_router.runtime.metrics import Metrics, Tally
 from mt_router.translation.content import by_size
@@ -68,8 +68,8 @@ class Service:
 
     async def decide(
         self, request: web.Request, records: Sequence[bytes], caller: Caller, whole: bool = False
-    ) -> list[Answer]:
-        """Route documents for a caller, and count the decisions. Raises `Refusal` if one claims another's tenant."""
+    ) -> tuple[list[Document | Rejection], list[Answer]]:
+        """Read and route a caller's documents, and count the decisions. Raises `Refusal` for another's tenant."""
         router, tally = self.translator.router, Tally()
 
         def decode() -> list[Document | Rejection]:
@@ -85,11 +85,9 @@ class Service:
         self._reserve(request, size)
         answers = await by_size(size, lambda: list(router.decide_documents(documents, whole=whole)))
         for answer in answers:
-            tally.add(
-                [] if isinstance(answer, Rejection) else [a for a in answer if not isinstance(a, Rejection)], False
-            )
+            tally.add([one for one in each_of(answer) if not isinstance(one, Rejection)], degraded=False)
         self.metrics.committed(router, tally)
-        return answers
+        return documents, answers
 
 
 SERVICE = web.AppKey("service", Service)

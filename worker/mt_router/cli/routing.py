@@ -11,7 +11,7 @@ import typer
 
 from mt_router.cli.common import DEFAULT_CONFIG, Config, document_lines, note, printable
 from mt_router.config.load import load_settings
-from mt_router.messages.rejection import Rejection
+from mt_router.messages.rejection import Rejection, each_of
 
 if TYPE_CHECKING:
     from mt_router.routing.json_lines import Lines
@@ -24,7 +24,7 @@ def write_decisions(router: "Router", batches: Iterable["Lines"], out: IO[bytes]
     for lines in batches:
         printed = []
         for line, answer in zip(lines.numbers, router.decide(lines.records), strict=True):
-            for one in (answer,) if isinstance(answer, Rejection) else answer:
+            for one in each_of(answer):
                 if isinstance(one, Rejection):
                     rejections += 1
                     printed.append(orjson.dumps({**one.fields(line), **origin}))

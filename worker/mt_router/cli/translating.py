@@ -79,14 +79,14 @@ def _planned(paths: list[Path], targets: list[str], written: str | None, force: 
 
 def _with_defaults(router: "Router", record: bytes, defaults: dict[str, Any]) -> bytes:
     """Give a document the languages from the command line that it does not state itself."""
-    from mt_router.routing.decoding import fields_as_written
+    from mt_router.routing.decoding import with_fields
 
     (document,) = router.decode([record])
     if not isinstance(document, Document):
         return record
     stated = {"source_lang": document.source_lang, "target_lang": document.target_lang or document.targets}
     lacking = {name: value for name, value in defaults.items() if not stated[name]}
-    return orjson.dumps(fields_as_written(document.raw) | lacking) if lacking else record
+    return with_fields(document.raw, **lacking) if lacking else record
 
 
 def _routed(

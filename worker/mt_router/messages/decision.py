@@ -30,6 +30,9 @@ class Reason(StrEnum):
     UNDETECTED_LANGUAGE = "undetected_language"
 
 
+ReasonName = Annotated[str, GetPydanticSchema(lambda _, handler: handler.generate_schema(Reason))]
+
+
 class Group(TypedDict):
     """The sentences whose heaviest component is `component`, weighed together."""
 
@@ -76,7 +79,7 @@ class DecisionChoice(TypedDict):
     schema: Literal[1]
     bundle: str
     engine: str
-    reason: Annotated[str, GetPydanticSchema(lambda _, handler: handler.generate_schema(Reason))]
+    reason: ReasonName
     preferred_engine: NotRequired[str]
     detected_lang: NotRequired[str]
     split_part: NotRequired[Part]

@@ -1,13 +1,16 @@
 """A rejection: why a document has no decision."""
 
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, TypeVar
 
 from annotated_types import Ge
 from pydantic import GetPydanticSchema
 from typing_extensions import TypedDict
 
 from mt_router.messages.document import Document
+
+_Item = TypeVar("_Item")
 
 
 class Cause(StrEnum):
@@ -56,3 +59,8 @@ class Rejection(Exception):
         if self.target and self.target.target_lang:
             fields["target_lang"] = self.target.target_lang
         return fields
+
+
+def each_of(answer: Sequence[_Item | Rejection] | Rejection) -> Sequence[_Item | Rejection]:
+    """Return what a record came to as a sequence, also if it was rejected whole."""
+    return (answer,) if isinstance(answer, Rejection) else answer

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NotRequired
 from pydantic import GetPydanticSchema
 from typing_extensions import TypedDict
 
-from mt_router.messages.decision import Count, Reason
+from mt_router.messages.decision import Count, ReasonName
 from mt_router.messages.rejection import Cause
 
 
@@ -37,14 +37,11 @@ class Failure(Exception):
         self.error, self.message, self.retry_after_s = error, message, retry_after_s
 
 
-_Reason = Annotated[str, GetPydanticSchema(lambda _, handler: handler.generate_schema(Reason))]
-
-
 class ResultPart(TypedDict):
     """The engine of one part of a split document, and the part's place in the source."""
 
     engine: str
-    reason: _Reason
+    reason: ReasonName
     start: Count
     end: Count
 
@@ -56,7 +53,7 @@ class Result(TypedDict):
     source_lang: str | None
     target_lang: str | None
     engine: str | None
-    reason: _Reason | None
+    reason: ReasonName | None
     preferred_engine: NotRequired[str]
     tenant: NotRequired[str | None]
     metadata: NotRequired[Any]

@@ -14,7 +14,7 @@ from mt_router.config.settings import Settings
 from mt_router.errors import ConfigError
 from mt_router.messages.decision import Decision
 from mt_router.messages.document import Document
-from mt_router.messages.rejection import Cause, Rejection, RejectionFields
+from mt_router.messages.rejection import Cause, Rejection, RejectionFields, each_of
 from mt_router.model.bundle import Bundle, load_bundle
 from mt_router.routing import splitting
 from mt_router.routing.assessment import Assessment
@@ -123,7 +123,7 @@ class Router:
         for chunk in _chunks(map(decode_fields, documents, repeat(self.settings.limits), repeat(self.field_names))):
             builder = DecisionBuilder(self.bundle.hash)
             for choices, line in zip(self.choose(self.assess(chunk)), lines, strict=False):
-                for one in [choices] if isinstance(choices, Rejection) else choices:
+                for one in each_of(choices):
                     yield one.fields(line) if isinstance(one, Rejection) else builder.build(one)
 
     def route(self, document: Mapping[str, Any]) -> Decision:
@@ -136,7 +136,7 @@ class Router:
         if isinstance(document, Document) and len(document.targets) > 1:
             raise Rejection(Cause.INVALID_DOCUMENT, "target_lang lists several languages; name one for one decision")
         (choices,) = self.choose(self.assess([document], whole=True))
-        if isinstance(choice := choices if isinstance(choices, Rejection) else choices[0], Rejection):
+        if isinstance(choice := each_of(choices)[0], Rejection):
             raise choice
         return choice
 

@@ -8,7 +8,7 @@ import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from mt_router.messages.decision import Reason
-from mt_router.messages.rejection import Cause, Rejection
+from mt_router.messages.rejection import Cause, Rejection, each_of
 from mt_router.messages.result import Error
 from mt_router.routing.assessment import BestDomain
 from mt_router.routing.encoding import Answer
@@ -51,7 +51,7 @@ class Tally:
     def add(self, answer: Answer, degraded: bool) -> None:
         """Count one record's answer."""
         self.degraded += degraded
-        for decision in (answer,) if isinstance(answer, Rejection) else answer:
+        for decision in each_of(answer):
             if isinstance(decision, Rejection):
                 self.causes[decision.cause] += 1
                 continue

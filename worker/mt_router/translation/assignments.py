@@ -9,7 +9,6 @@ import orjson
 
 from mt_router.config.settings import Engine, Limits
 from mt_router.messages import languages
-from mt_router.messages.decision import RESERVED
 from mt_router.messages.document import Content, Document
 from mt_router.messages.rejection import Cause, Rejection
 from mt_router.messages.result import Error, Failure
@@ -94,12 +93,6 @@ class Assignment:
             raise Failure(Error.LANGUAGE_NEEDED, "the document has no target_lang; add one")
         self.fields["target_lang"] = self.fields.get("target_lang") or target
         return Pair(source, target)
-
-    def as_sent(self, with_part: bool = False) -> bytes:
-        """Return the document's own fields, without the decision's."""
-        dropped = RESERVED - {"split_part"} if with_part else RESERVED
-        written = fields_as_written(self.document.raw)
-        return orjson.dumps({name: value for name, value in written.items() if name not in dropped})
 
     def result(self, outcome: Content | Failure) -> Fields:
         """Make the result. That of a part keeps `split_part`, for `joined`."""

@@ -3,7 +3,8 @@
 import re
 
 from mt_router.messages.document import Format
-from mt_router.text.characters import PARAGRAPH, PLACEHOLDER
+from mt_router.text.characters import PARAGRAPH
+from mt_router.text.markup.placeholders import as_one_word
 
 # Each begins with a fixed character, and looks behind only after it, which lets the search skip ahead.
 _ANYWHERE = {
@@ -25,11 +26,6 @@ _PATTERNS = {
     )
     for own in Format
 }
-
-
-def as_one_word(found: re.Match[str]) -> str:
-    """Return the stand-in for a match."""
-    return PLACEHOLDER * len(found[0])
 
 
 def hide_code(masked: str, text_format: Format) -> str:

@@ -16,8 +16,9 @@ from mt_router.text.markup import markdown
 from mt_router.text.markup.html import kept_elements
 from mt_router.text.markup.icu import choice_spans
 from mt_router.text.markup.masking import mask
+from mt_router.text.markup.placeholders import as_one_word
 from mt_router.text.markup.spans import Span, cover
-from mt_router.translation.code import as_one_word, hide_code
+from mt_router.translation.code import hide_code
 
 LONE_TAG = "\ufdd3"  # markup without a partner, such as a line break or an image
 SPELLING = "\ufdd4"  # the rest of a character reference or an escape, after the character that it spells

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence, Set
 from functools import partial
 
 from mt_router.config.settings import Settings
-from mt_router.messages.rejection import Cause, Rejection
+from mt_router.messages.rejection import Cause, Rejection, each_of
 from mt_router.messages.result import Error, Failure
 from mt_router.routing.encoding import Answer, EncodedDecision
 from mt_router.routing.router import Router
@@ -126,8 +126,9 @@ class Translator:
 
     async def results(self, record: bytes | None, answer: Answer) -> list[Fields]:
         """Translate what the router made of a record, here and now. Returns a result for each target."""
-        pending = [answer] if isinstance(answer, Rejection) else answer
-        work = [self._follow(rejected_result(record, one) if isinstance(one, Rejection) else one) for one in pending]
+        work = [
+            self._follow(rejected_result(record, one) if isinstance(one, Rejection) else one) for one in each_of(answer)
+        ]
         parts: Sequence[Fields] = [await work[0]] if len(work) == 1 else await asyncio.gather(*work)
         results = []
         while parts:

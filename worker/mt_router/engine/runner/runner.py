@@ -2,14 +2,13 @@
 
 import asyncio
 import gc
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from concurrent.futures import Future
 from contextlib import closing
 from math import inf
 from pathlib import Path
 from threading import Thread
 
-from mt_router.config.kafka import Kafka
 from mt_router.config.settings import Settings
 from mt_router.engine.runner.engine_lane import EngineLane
 from mt_router.engine.runner.join_lane import JoinLane
@@ -17,11 +16,11 @@ from mt_router.engine.runner.lane import Lane, Shared
 from mt_router.errors import ConfigError, StreamError
 from mt_router.routing.router import Router
 from mt_router.runtime import logs
-from mt_router.runtime.clock import SYSTEM_CLOCK, Clock
+from mt_router.runtime.clock import SYSTEM_CLOCK
 from mt_router.runtime.health import Health, serving_http
 from mt_router.runtime.metrics import Metrics
 from mt_router.runtime.reloading import Reloader
-from mt_router.stream.backend import Backend, Outage, Unreachable
+from mt_router.stream.backend import Outage, Unreachable
 from mt_router.stream.kafka_python import KafkaPython
 from mt_router.stream.outputs import Outputs
 from mt_router.stream.partitioning import key_hash
@@ -58,19 +57,13 @@ def _started(lane: Lane) -> "Future[None]":
 class Runner:
     """All the parts of one `run-engines` process."""
 
-    def __init__(
-        self,
-        config: Path,
-        names: Collection[str] = (),
-        new_backend: Callable[[Kafka], Backend] = KafkaPython,
-        clock: Clock = SYSTEM_CLOCK,
-    ) -> None:
-        self.metrics, self._clock = Metrics("run-engines"), clock
+    def __init__(self, config: Path, names: Collection[str] = ()) -> None:
+        self.metrics, clock = Metrics("run-engines"), SYSTEM_CLOCK
         self.reloader = Reloader(config, self.metrics, clock)
         settings = self.reloader.router.settings
         _check_names(settings, names)
         self._translator = Translator(self.reloader.router, self.metrics, inf, names)
-        backend, stuck_after_s = new_backend(settings.kafka), settings.watch.stuck_after_s
+        backend, stuck_after_s = KafkaPython(settings.kafka), settings.watch.stuck_after_s
         self._shared = Shared(backend, settings.kafka, Outputs(clock), self.metrics, clock, stuck_after_s)
         self._admin, self.health = backend.admin(), Health(stuck_after_s, clock, lambda: False)
         self.metrics.ready.set_function(self.health.is_ready)
@@ -143,9 +136,9 @@ class Runner:
         settings = self.reloader.router.settings
         if self.reloader.router is not self._translator.router:
             asyncio.run_coroutine_threadsafe(self._adopt(), loop).result()
-        if self._clock.now() >= self._look_at:
+        if SYSTEM_CLOCK.now() >= self._look_at:
             self._look(settings)
-            self._look_at = self._clock.now() + settings.watch.interval_s
+            self._look_at = SYSTEM_CLOCK.now() + settings.watch.interval_s
         if self._has_looked:
             self._keep_lanes(settings, loop)
         lanes = [lane.health for lane, _ in self._lanes.values()]
@@ -169,7 +162,7 @@ class Runner:
             try:
                 while not self.stopping:
                     self._turn(loop)
-                    self._clock.sleep(_GLANCE_S)
+                    SYSTEM_CLOCK.sleep(_GLANCE_S)
             finally:
                 for lane, _ in self._lanes.values():
                     lane.loop.stopping = True

@@ -17,14 +17,15 @@ _NUMBERED_TAG = re.compile(r"<(?:(\d{1,3})>(?=.{0,500}?</\1>)|/\d{1,3}>|\d{1,3}/
 _CODES_BETWEEN_BLOCKS = re.compile(r"<\d{1,4}\}(?=\{\d{1,4}>(?:\{[biu\d]{1,4}>)*+(\w))")
 
 
-def _hide(match: re.Match[str]) -> str:
+def as_one_word(match: re.Match[str]) -> str:
+    """Return the stand-in that hides a match as one word."""
     return PLACEHOLDER * len(match[0])
 
 
 def _hide_code(match: re.Match[str]) -> str:
     code = match[0]
     if code.endswith("/>"):
-        return _hide(match)
+        return as_one_word(match)
     opens = code.startswith("[") or (code.endswith(">") and not code.startswith("</"))
     return (OPENING_TAG if opens else FILLER).ljust(len(code), FILLER)
 
@@ -49,7 +50,7 @@ def mask_choices(text: str) -> str:
 def mask_placeholders(text: str) -> str:
     """Mask placeholders such as `{name}`, `{{x}}` and `%1$s`."""
     if "{" in text:
-        text = _BRACED.sub(_hide, text)
+        text = _BRACED.sub(as_one_word, text)
     if "%" in text:
-        text = _PRINTF.sub(_hide, text)
+        text = _PRINTF.sub(as_one_word, text)
     return text
