@@ -8,6 +8,7 @@ from harness import decide, router_for, run_sections, scratch, table
 
 import numpy as np
 
+import gain
 from helpers.shared_data import (
     GENRES,
     OPUS,
@@ -280,4 +281,4 @@ def other_sources():
 
 
 if __name__ == "__main__":
-    run_sections([peers, confidence, unknown, mixed, small, foreign, engines, split, other_sources])
+    run_sections([peers, confidence, unknown, mixed, small, foreign, engines, split, other_sources, *gain.SECTIONS])

@@ -12,6 +12,7 @@ from mt_router.config.load import section_in
 from mt_router.config.settings import Settings
 from mt_router.messages.decision import RESERVED, Decision
 from mt_router.messages.document import DocumentFields
+from mt_router.messages.outcome import Correction, Measurement
 from mt_router.messages.rejection import Cause, RejectionFields
 from mt_router.messages.result import Result
 from mt_router.runtime.metrics import Metrics
@@ -34,6 +35,7 @@ def schemas():
     return {
         "document": DIALECT | TypeAdapter(DocumentFields).json_schema() | ONE_CONTENT | unreserved,
         "decision": DIALECT | TypeAdapter(Decision).json_schema() | ONE_CONTENT,
+        "outcome": DIALECT | TypeAdapter(Measurement | Correction).json_schema(),
         "rejection": DIALECT | TypeAdapter(RejectionFields).json_schema(),
         "result": DIALECT | TypeAdapter(Result).json_schema() | ONE_OUTCOME,
     }

@@ -57,7 +57,7 @@ def test_plural_fuzzy_obsolete_and_untranslated_po_entries(read):
         ("a.csv", "Open the valve,Ventil öffnen\n", "no header"),
         ("a.jsonl", '{"en": "a"}\n{"en": "b', "line 2"),
         ("a.txt", "a\ncafé\n".encode("cp1252"), "line 2: not UTF-8"),
-        ("a.txt.gz", gzip.compress(b"a\n" * 999)[:-9], "truncated"),
+        ("a.txt.gz", gzip.compress(b"a\n" * 999, mtime=0)[:-9], "truncated"),
         ("a.tmx", FILES["a.xlf"], "not <tmx>"),
         ("a.xlsx", "PK", "not a corpus format"),
     ],

@@ -2,6 +2,7 @@
 
 import os
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -55,13 +56,23 @@ def unseen_test_lines(language):
     return {d: [line for line in corpus(folder, d, "test", language) if line not in seen] for d in domains}
 
 
+def genre_files(language):
+    return sorted((SHARED / "genres" / language).glob(f"*.{language}"))
+
+
+def documents_of(path):
+    """The name of each line's document. A file without names is one document."""
+    names = path.with_suffix(".docs")
+    return lines_of(names) if names.exists() else [""] * len(lines_of(path))
+
+
 def genre_split(language, held_out=False):
     """Each subject's first three quarters of every file, and the new lines of the rest.
 
     With `held_out`, the first three quarters are split again, and the rest is not read.
     """
     training, test = {}, {}
-    for path in sorted((SHARED / "genres" / language).glob(f"*.{language}")):
+    for path in genre_files(language):
         lines, subject = lines_of(path), path.name.partition(".")[0]
         lines = lines[: len(lines) * 3 // 4] if held_out else lines
         training.setdefault(subject, []).extend(lines[: len(lines) * 3 // 4])
@@ -82,3 +93,9 @@ def held_out_split(language):
 
 def runs_of(lines, length):
     return [lines[first : first + length] for first in range(0, len(lines) - length + 1, length)]
+
+
+def runs_within(lines, documents, length):
+    """The runs that stay inside one document."""
+    grouped = groupby(zip(documents, lines, strict=True), key=lambda pair: pair[0])
+    return [run for _, pairs in grouped for run in runs_of([line for _, line in pairs], length)]

@@ -1,9 +1,12 @@
+"""The novelty of format 1, and the signals that it shares with later bundles."""
+
 from statistics import NormalDist
 
 import numpy as np
 import pytest
 
-from mt_router.model.novelty import RATES, Novelty, Signal, distances, fit_signals, novelty, thresholds
+from mt_router.model.norms import Signal, fit_signals
+from mt_router.model.novelty import RATES, Novelty, distances, novelty, thresholds
 from mt_router.model.scorer import Measures
 
 JS, OWN = np.array([[0.5, 0.6, 0.9]]), np.array([0])
@@ -12,15 +15,16 @@ JS, OWN = np.array([[0.5, 0.6, 0.9]]), np.array([0])
 def measures(tokens=100):
     """A document of four sentences, and three domains."""
     likelihoods, evidence = np.array([[-4, -6, -7, -5]]) * tokens, np.array([[5, 0, 0, 25]]) * tokens / 25
-    return Measures(
-        np.array([tokens]), likelihoods, evidence, np.array([[80, 60, 30, 4]]), np.array([[0.7, 0, 0, 0.3]])
-    )
+    counts, keyness = np.array([[80, 60, 30, 4]]), np.array([[[40, 0, 0, 80], [50, 0, 0, 200]]])
+    return Measures(np.array([tokens]), likelihoods, evidence, counts, keyness, np.array([[0.7, 0, 0, 0.3]]))
 
 
 def model_for(tokens=100, style_weight=0.0, **z_scores):
     """A model with unit spreads, under which the document has these z-scores and no others."""
-    means = np.zeros((1, 3, len(Signal)))
-    means[0, 0] = fit_signals(measures(tokens), JS, OWN) - [z_scores.get(one.name.lower(), 0) for one in Signal]
+    values = dict(zip((one.name.lower() for one in Signal), fit_signals(measures(tokens), OWN)[0], strict=True))
+    names = ("classifier", "likelihood", "lead", "weight", "known_words", "js", "sentence_length")
+    means = np.zeros((1, 3, len(names)))
+    means[0, 0] = [values.get(name, -JS[0, 0]) - z_scores.get(name, 0) for name in names]
     quantiles = np.array([np.linspace(8, 1, len(RATES)), np.zeros(len(RATES))])
     return Novelty(means, means[:, :2] * 0, np.array([2.0]), np.array([style_weight]), np.log([10, 1000]), quantiles)
 
@@ -30,14 +34,15 @@ def distance(tokens=100, **given):
 
 
 def test_each_signal_is_in_its_own_column():
-    assert dict(zip(Signal, fit_signals(measures(), JS, OWN)[0], strict=True)) == pytest.approx(
+    assert dict(zip(Signal, fit_signals(measures(), OWN)[0], strict=True)) == pytest.approx(
         {
             Signal.CLASSIFIER: 1,
             Signal.LIKELIHOOD: -4,
             Signal.LEAD: 2,
             Signal.WEIGHT: 0.7,
             Signal.KNOWN_WORDS: 0.75,
-            Signal.JS: -0.5,
+            Signal.WORD_KEYNESS: 0.5,
+            Signal.SPELLING_KEYNESS: 0.25,
             Signal.SENTENCE_LENGTH: np.log(25),
         }
     )

@@ -11,7 +11,9 @@ JS = np.array([[0.5, 0.6]])
 def measures(tokens):
     """Two domains, whose signals are the same at any length."""
     evidence = np.array([[1, -1, 25]]) * tokens / 25
-    return Measures(np.array([tokens]), np.array([[-4, -6, -5]]) * tokens, evidence, None, np.array([[0.7, 0.2, 0.1]]))
+    return Measures(
+        np.array([tokens]), np.array([[-4, -6, -5]]) * tokens, evidence, None, None, np.array([[0.7, 0.2, 0.1]])
+    )
 
 
 def only(signal, slopes):

@@ -27,7 +27,9 @@ def assess(router, *texts, **fields):
 
 @pytest.fixture
 def novelty_is(monkeypatch):
-    return lambda value: monkeypatch.setattr(scoring, "novelty", lambda *given: np.full(len(given[-1]), value))
+    return lambda value: monkeypatch.setattr(
+        scoring.ProfileScorer, "_novelty", lambda *given: np.full(len(given[-1]), value)
+    )
 
 
 @pytest.fixture
@@ -129,9 +131,12 @@ def blends_of(router, segments):
     return find_blends(scorer, replace(batch, is_novel=np.array([True])), [segments])
 
 
-def test_a_blend_has_each_domains_share_of_the_tokens(router):
+def test_a_blend_has_each_domains_share_of_the_tokens_as_far_as_they_are_familiar(router):
     tokens = np.array([2 * (len(tokenise(GOVERNMENT)) + 1), len(tokenise(MANUALS)) + 1, 0])
-    assert blends_of(router, [GOVERNMENT, GOVERNMENT, MANUALS]) == {0: pytest.approx(tokens / tokens.sum())}
+    familiarity = assess(router, [GOVERNMENT] * 2, [MANUALS], [NEWS])[0].reading.fit.familiarity
+    assert blends_of(router, [GOVERNMENT, GOVERNMENT, MANUALS]) == {
+        0: pytest.approx(familiarity * tokens / tokens.sum())
+    }
 
 
 def test_each_domains_sentences_are_judged_apart_from_the_others(router, monkeypatch):
@@ -145,12 +150,12 @@ def test_text_of_one_domain_is_no_blend(router):
     assert blends_of(router, [MANUALS, MANUALS]) == {}
 
 
-def test_a_document_is_no_blend_if_one_domains_sentences_do_not_fit(router):
+def test_a_document_is_no_blend_if_most_of_it_is_foreign(router):
     assert blends_of(router, [GOVERNMENT, GOVERNMENT, MANUALS, f"Rinse the filter {GIBBERISH * 9}"]) == {}
 
 
 def test_a_blend_is_routed_by_its_heaviest_domain(router, monkeypatch):
-    monkeypatch.setattr("mt_router.routing.assessor.find_blends", lambda *_: {0: [0.1, 0, 0.9]})
+    monkeypatch.setattr("mt_router.routing.blends.find_blends", lambda *_: {0: [0.1, 0, 0.9]})
     blend, other = assess(router, GIBBERISH, GIBBERISH)
     assert (blend.is_blend, blend.is_novel, blend.domain, blend.probabilities) == (True, False, 2, [0.1, 0, 0.9])
     assert not other.is_blend
@@ -163,3 +168,26 @@ def test_documents_of_several_languages_keep_their_order(bilingual):
     assert [(one.get("id"), one.get("domain")) for one in router.route_many(sent)] == [
         (0, "news"), (1, "manuals"), (2, None), (None, None),
     ] * 2  # fmt: skip
+
+
+FIGURES = [f"{2000 + row} {row * 731:,} {row}.5%" for row in range(9)]
+
+
+@pytest.mark.parametrize("segments", [[MANUALS, NEWS, *FIGURES], [MANUALS, NEWS] * 4])
+def test_rows_of_figures_and_repeats_change_the_scores_and_not_the_judgement(router, segments):
+    plain, diluted = (router.route(document(own)) for own in ([MANUALS, NEWS], segments))
+    assert [diluted[name] for name in ("domain", "confidence")] == [plain["domain"], pytest.approx(plain["confidence"])]
+    assert len(diluted["sentences"]) == len(segments)
+    assert (diluted["js"] == plain["js"]) is (FIGURES[0] not in segments)
+
+
+def test_a_sentence_is_no_repeat_of_another_documents(router):
+    alone, (together, _) = assess(router, [MANUALS, NEWS])[0], assess(router, [MANUALS, NEWS], [MANUALS, GOVERNMENT])
+    assert together.probabilities == pytest.approx(alone.probabilities)
+
+
+def test_text_of_no_domain_has_little_confidence(router):
+    recipe = (
+        "Whisk the eggs with sugar until pale. Fold in flour and melted butter. Bake until golden, then let it cool."
+    )
+    assert router.route(document(recipe))["confidence"] < 0.6 < router.route(document(MANUALS))["confidence"]

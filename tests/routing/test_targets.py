@@ -5,6 +5,7 @@ import json
 import pytest
 
 from helpers.routing import with_settings
+from helpers.shared_data import ROOT, lines_of
 from helpers.simulation import Simulation
 from helpers.texts import MANUALS, NEWS, document
 from mt_router import Rejection
@@ -19,7 +20,8 @@ ENGINES = {
 @pytest.mark.parametrize("source", ["en", None])
 def test_each_target_gets_what_it_would_get_alone(router, split, source):
     router, targets = with_settings(router, ENGINES, routing={"split": split}), ["fr", "ja", "DE_at"]
-    sent = document(f"<b>Stop.</b> {3 * MANUALS}{NEWS}", source_lang=source, metadata=2**70)
+    manuals = " ".join(lines_of(ROOT / "profiles/manuals.train.en")[:6])
+    sent = document(f"<b>Stop.</b> {MANUALS}{manuals} {NEWS}", source_lang=source, metadata=2**70)
     together = list(router.route_many([sent | {"target_lang": [*targets, "FR"]}]))
     apart = [one for target in targets for one in router.route_many([sent | {"target_lang": target}])]
     assert together[1].pop("target_lang") == "ja"

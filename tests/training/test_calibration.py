@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from mt_router.model.novelty import novelty, thresholds
+from mt_router.model.norms import Signal, deviations, fit_signals
 from mt_router.model.probabilities import domain_probabilities
 from mt_router.model.scorer import Measures
+from mt_router.training.folds import HeldOut
 from mt_router.training.logit import fit_logit
-from mt_router.training.novelty import fit_novelty
+from mt_router.training.norms import fit_norms
 
 
 def made_up(seed, gains, noise=0.05, count=3000):
@@ -20,7 +21,8 @@ def made_up(seed, gains, noise=0.05, count=3000):
     evidence = np.column_stack([random.normal(0, 1, (count, domains)), np.ones(count)])
     counts = np.column_stack([tokens, random.binomial(tokens, 0.9), tokens // 2, 1 + random.binomial(tokens, 0.05)])
     weights, js = random.dirichlet([5] * (domains + 1), count), random.uniform(0.5, 0.6, (count, domains))
-    return Measures(tokens, likelihoods, evidence, counts, weights), js, labels
+    keyness = np.dstack([random.normal(0, 1, (count, 2, domains)), np.ones((count, 2))])
+    return Measures(tokens, likelihoods, evidence, counts, keyness, weights), js, labels
 
 
 def test_the_logit_finds_the_true_posterior():
@@ -34,12 +36,27 @@ def test_a_better_fit_never_counts_against_a_domain():
     assert fit_logit(*made_up(0, [-1, -1], noise=1), priors=np.ones(2)).slopes.min() == 0
 
 
-@pytest.mark.parametrize("rate", [0.02, 0.1])
-def test_the_unknown_rate_is_the_share_of_known_text_that_is_found_novel(rate):
-    fitted, fresh = (made_up(seed, [0.1, 1], count=30_000) for seed in (0, 1))  # The tail needs a large sample.
-    model = fit_novelty(*fitted)
-    assert (novelty(model, thresholds(model, rate), *fresh) > 1).mean() == pytest.approx(rate, rel=0.2)
+def held_out(seed, gains, **options):
+    measures, js, labels = made_up(seed, gains, **options)
+    return HeldOut(measures, js, labels, np.ones(len(labels)))
 
 
-def test_style_counts_only_for_domains_whose_words_are_plain():
-    assert fit_novelty(*made_up(0, [0.1, 0.355, 0.6])).style_weights == pytest.approx([1.15, 0.575, 0], abs=0.02)
+def test_fresh_text_of_a_domain_has_standard_z_scores():
+    norms, fresh = fit_norms(held_out(0, [0.1, 1]), np.ones(2)), held_out(1, [0.1, 1])
+    values = fit_signals(fresh.measures, fresh.labels)
+    z = np.divide(*deviations(norms.means, norms.spreads, fresh.measures, values, fresh.labels))[
+        :, : Signal.SENTENCE_LENGTH
+    ]
+    assert z.mean(axis=0) == pytest.approx(0, abs=0.1)
+    assert z.std(axis=0) == pytest.approx(1, abs=0.1)
+
+
+def test_a_domain_with_too_few_lines_is_held_to_the_others_norms():
+    held = held_out(0, [1, 1, 0.1])
+    norms = fit_norms(held.where((held.labels < 2) | (np.arange(3000) < 30)), np.array([4, 4, 1]))
+    assert norms.typical(Signal.LEAD)[2] == pytest.approx(norms.typical(Signal.LEAD)[0], abs=0.05)
+    assert norms.log_priors == pytest.approx([0, 0, -np.log(4)], abs=1e-4)
+
+
+def test_without_enough_lines_of_any_domain_there_are_no_norms():
+    assert fit_norms(held_out(0, [1, 1], count=38), np.ones(2)) is None

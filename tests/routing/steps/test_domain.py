@@ -17,7 +17,7 @@ def test_a_specialist_needs_min_confidence(routing, needed):
 
 @pytest.mark.parametrize("rule", ["js", "likelihood", "weight"])
 def test_the_papers_rules_need_no_confidence(rule):
-    shortlist = run_step(Domain, assessed([0.99, 0.01, 0], domain=1), routing={"rule": rule})
+    shortlist = run_step(Domain, assessed([0, 1, 0]), routing={"rule": rule, "min_confidence": 1})
     assert (shortlist.engines[0], shortlist.reason) == ("b", "matched")
     assert rule in shortlist.explanation().lower()
 
@@ -59,8 +59,26 @@ def test_the_domains_other_specialists_follow_and_then_the_fallbacks():
     engines = GENERAL | {"first": {"domains": "a"}, "wrong": {"domains": "b"}, "second": {"domains": "a"}}
     shortlist = run_step(Domain, assessed([0.9, 0.1, 0]), engines)
     assert shortlist.engines == ["first", "second", "general"]
-    assert shortlist.explanation() == "a has probability 0.90, and min_confidence is 0.6"
+    assert shortlist.explanation() == "a has probability 0.90, and min_confidence is 0.6; first is expected to gain 4.4"
 
 
 def test_an_ambiguous_document_has_only_the_fallbacks():
     assert run_step(Domain, assessed([0.5, 0.5, 0])).engines == ["general"]
+
+
+@pytest.mark.parametrize(("novelty", "why"), [(1.5, "its novelty is 1.50"), (1.0, "only 10 of its 50 words")])
+def test_a_novel_document_falls_back_and_the_cause_is_named(novelty, why):
+    shortlist = run_step(Domain, assessed(is_novel=True, novelty=novelty, known_words=10))
+    assert (shortlist.engines, shortlist.reason) == (["general"], "unknown_domain")
+    assert why in shortlist.explanation()
+
+
+@pytest.mark.parametrize(("familiarity", "engine"), [(0.21, "a"), (0.19, "general")])
+def test_a_specialist_must_be_expected_to_gain(familiarity, engine):
+    assert run_step(Domain, assessed(familiarity=familiarity)).engines[0] == engine
+
+
+@pytest.mark.parametrize(("probability", "engines"), [(0.7, ["wide", "general"]), (0.65, ["general"])])
+def test_only_a_broad_engine_gets_its_subject_from_other_sources(probability, engines):
+    both = SPECIALISTS | GENERAL | {"wide": {"domains": "a", "reach": "broad"}}
+    assert run_step(Domain, assessed([probability, 0, 0], is_novel=True), both).engines == engines

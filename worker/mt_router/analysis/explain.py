@@ -33,12 +33,21 @@ class TracedStep(TypedDict):
     why: NotRequired[str]
 
 
+class ExpectedGain(TypedDict):
+    """What one engine is expected to gain over the first fallback, in points."""
+
+    prior: float
+    expected: float
+    rests_on: str
+
+
 class Explanation(TypedDict):
     """A decision with its trace. The last four fields are absent if its language has no profile."""
 
     decision: Decision
     eligible: list[str]
     steps: list[TracedStep]
+    gains: dict[str, ExpectedGain]
     rule: str  # why the last step that acted did so
     probabilities: NotRequired[dict[str, float]]
     perplexities: NotRequired[dict[str, float]]
@@ -60,6 +69,22 @@ def _traced_steps(policy: Policy, choice: Choice) -> list[TracedStep]:
             entry["reason"], entry["why"] = shortlist.reason.value, shortlist.explanation()
         traced.append(entry)
     return traced
+
+
+def _gains(policy: Policy, choice: Choice) -> dict[str, ExpectedGain]:
+    estimator, row = policy.estimator, choice.assessment.row
+    prior, expected = choice.gains.prior[row], choice.gains.fields(row)["gains"]
+    prior = prior - sum(prior[estimator.columns[name]] for name in policy.eligible.fallbacks[:1])
+    found = {}
+    for name, column in estimator.columns.items():
+        engine = estimator.settings.engines[name]
+        grounds = [f"its domains and {engine.reach} reach" if engine.domains else "being a general engine"]
+        grounds += ["the quality table"] * (name in estimator.rated)
+        grounds += [f"{estimator.measured[name]:,} outcomes"] if name in estimator.measured else []
+        found[name] = ExpectedGain(
+            prior=round(float(prior[column]), 2), expected=expected[name], rests_on=", ".join(grounds)
+        )
+    return found
 
 
 def _token_logits(batch: ScoredBatch) -> Array:
@@ -100,7 +125,9 @@ def explain(router: Router, document: Document | Rejection) -> Explanation:
     policy = router.policy_for(choice.assessment.document)
     steps = _traced_steps(policy, choice)
     rule = next(step["why"] for step in reversed(steps) if "why" in step)
-    explanation = Explanation(decision=decision, eligible=policy.eligible.names, steps=steps, rule=rule)
+    explanation = Explanation(
+        decision=decision, eligible=policy.eligible.names, steps=steps, gains=_gains(policy, choice), rule=rule
+    )
     if batch := choice.assessment.batch:
         domains, whole = batch.profile.domains, batch.scores.documents
         perplexities = np.exp(-whole.domain_log_likelihoods[0] / max(whole.tokens[0], 1))

@@ -78,14 +78,21 @@ def _stem(path: Path) -> str:
     return name.stem if named_language(path) or format_of(path) != "text" else name.name
 
 
+def _translated_file(labelled: Labelled, folder: Path, language: str) -> Path | None:
+    stems, endings = (_stem(labelled.path), labelled.domain), ("", ".txt", ".gz")
+    paths = (folder / f"{stem}.{language}{ending}" for stem in stems for ending in endings)
+    return next((path for path in paths if path.is_file()), None)
+
+
+def reference_file(labelled: Labelled, language: str) -> Path | None:
+    """Find the reference translation that lies beside a plain text."""
+    return _translated_file(labelled, labelled.path.parent, language)
+
+
 def _aligned_with(labelled: Labelled, folder: Path, language: str, what: str) -> list[str]:
-    names = [
-        f"{stem}.{language}{ending}"
-        for stem in (_stem(labelled.path), labelled.domain)
-        for ending in ("", ".txt", ".gz")
-    ]
-    if (path := next((folder / name for name in names if (folder / name).is_file()), None)) is None:
-        raise CorpusError(f"{folder / names[0]}: not found; it should hold {what} of {labelled.path}")
+    if (path := _translated_file(labelled, folder, language)) is None:
+        wanted = folder / f"{_stem(labelled.path)}.{language}"
+        raise CorpusError(f"{wanted}: not found; it should hold {what} of {labelled.path}")
     if len(lines := read_aligned(path, language)) != len(labelled.lines):
         raise CorpusError(
             f"{path} has {len(lines)} lines and {labelled.path} has {len(labelled.lines)}; they must align"

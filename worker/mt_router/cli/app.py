@@ -20,6 +20,7 @@ from mt_router.cli import (
     serving,
     streaming,
     translating,
+    trial,
 )
 from mt_router.cli.common import note
 from mt_router.errors import RouterError
@@ -32,6 +33,7 @@ for command in (
     bundles.build,
     routing.route,
     translating.translate,
+    trial.trial,
     streaming.topics,
     streaming.serve,
     streaming.run_engines,

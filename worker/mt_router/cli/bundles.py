@@ -1,7 +1,7 @@
 """The commands that make and manage bundles: init, build, diff, publish and rollback."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,6 +18,9 @@ from mt_router.cli.common import (
 )
 from mt_router.config.load import load_settings
 from mt_router.errors import ConfigError
+
+if TYPE_CHECKING:
+    from mt_router.training.validation import Lesson
 
 _MOVES_SHOWN = 50
 
@@ -41,18 +44,30 @@ def init(
     say(f"\nWrote {config}. Check its engines, then run: mt-router build -c {config}")
 
 
+def _lesson_row(lesson: "Lesson") -> tuple[object, ...]:
+    name = f"{lesson.source} to {lesson.target}" if lesson.target else f"{lesson.source}, corrections"
+    if lesson.gain is None:
+        return name, lesson.outcomes, "", "nothing, from so few: the prior is kept"
+    gain = "{:+.2f} ({:+.2f} to {:+.2f})".format(*lesson.gain) + (" points" if lesson.target else " % right")
+    return name, lesson.outcomes, gain, lesson.learnt or "nothing that is shown to beat the prior, which is kept"
+
+
 def build(
     config: Config = DEFAULT_CONFIG,
     out: Annotated[Path | None, typer.Option(help="Write a candidate here and leave the live bundle alone.")] = None,
 ) -> None:
-    """Build the bundle from the corpora, and publish it."""
+    """Build the bundle from the corpora and outcomes, and publish it."""
     settings = load_settings(config)
     from mt_router.training.build import build as build_bundle
 
     with progress() as step:
         report = build_bundle(settings, out, step)
     rows = [(one.language, one.domain, one.lines, one.tokens, one.tally) for one in report.corpora]
-    print_table("Corpora", ["Language", "Domain", "Distinct lines", "Tokens", "Read"], rows)
+    if rows:
+        print_table("Corpora", ["Language", "Domain", "Distinct lines", "Tokens", "Read"], rows)
+    if report.lessons:
+        header = ["Outcomes", "Texts", "Held-out gain over the prior (95% interval)", "Learnt"]
+        print_table("Learning", header, map(_lesson_row, report.lessons))
     for warning in report.warnings:
         note(f"warning: {warning}")
     say(f"\nBundle {report.hash} is in {out or settings.bundle}")

@@ -59,6 +59,14 @@ def _print_steps(found: "Explanation") -> None:
     print_table("Steps", ["Step", "Effect", "Reason", "Why"], rows)
 
 
+def _print_gains(found: "Explanation") -> None:
+    ranked = sorted(found["gains"].items(), key=lambda item: -item[1]["expected"])
+    rows = [(name, f"{one['prior']:+.1f}", f"{one['expected']:+.1f}", one["rests_on"]) for name, one in ranked]
+    print_table("Gain over the first fallback, in chrF points", ["Engine", "Prior", "Expected", "It rests on"], rows)
+    if "corrections" in found["decision"]["mt_router"]["basis"]:
+        say("The domains' probabilities include what corrections taught.")
+
+
 def _print_scores(found: "Explanation") -> None:
     from rich.text import Text
 
@@ -97,7 +105,7 @@ def explain(
     text_format: Annotated[str | None, typer.Option("--format", help="text, html or markdown.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Show the steps, scores, sentences and words behind one decision."""
+    """Show the steps, gains, scores, sentences and words behind one decision."""
     from mt_router.analysis.explain import explain as explain_document
     from mt_router.routing.router import Router
 
@@ -113,5 +121,6 @@ def explain(
         return print_json(found)
     say(f"Engine {found['decision']['engine']}, reason {found['decision']['reason']}: {found['rule']}.")
     _print_steps(found)
+    _print_gains(found)
     if "probabilities" in found:
         _print_scores(found)

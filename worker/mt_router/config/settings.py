@@ -16,6 +16,7 @@ from mt_router.messages.document import DocumentFields
 Rule = Literal["calibrated", "likelihood", "js", "weight"]
 Languages = Annotated[list[Language], Field(min_length=1), OneOrMore]
 MOST_DOMAINS = 200
+USUAL_UNKNOWN_RATE = 0.03
 OWN_FIELD = "own"
 FieldRole = Literal["source_lang", "target_lang", "tenant", "pin_engine", "format", "own"]
 
@@ -38,6 +39,10 @@ class Engine(Section):
     topic: Topic = Field(description="The topic that the engine's decisions go to.")
     domains: Annotated[list[DomainName], OneOrMore] = Field(
         [], description="The domains that the engine is trained for."
+    )
+    reach: Literal["narrow", "broad"] = Field(
+        "narrow",
+        description="`narrow` if it is good for text like its domains' corpora; `broad` for their whole subject.",
     )
     fallback: bool = Field(False, description="Whether the engine takes what no specialist should.")
     source_langs: Languages | None = Field(
@@ -89,9 +94,20 @@ class Routing(Section):
     min_confidence: float = Field(0.6, ge=0, le=1, description="An engine less probable than this is `ambiguous`.")
     min_words: int = Field(3, ge=1, description="Text with fewer words is `too_short`.")
     unknown_rate: float = Field(
-        0.03, ge=0, le=0.5, description="The share of held-out in-domain text that may be `unknown_domain`."
+        USUAL_UNKNOWN_RATE,
+        ge=0,
+        le=0.5,
+        description="How readily text is `unknown_domain`: twice the default doubles the odds, and 0 removes them.",
     )
     split: bool = Field(False, description="Send each run of a mixed document to its own engine.")
+
+
+class Learning(Section):
+    """The `[learning]` table: the evidence that `build` learns from."""
+
+    outcomes: Annotated[list[str], OneOrMore] = Field(
+        [], description="Files, folders or globs of measurements and corrections, as JSON Lines."
+    )
 
 
 class Limits(Section):
@@ -157,6 +173,7 @@ class Settings(Section):
     )
     profiles: Profiles = Profiles()
     routing: Routing = Routing()
+    learning: Learning = Learning()
     limits: Limits = Limits()
     kafka: Kafka = Kafka()
     http: Http = Http()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 _OUR_TOPICS = ("documents", "dead-letters", "translations")
+_REACH = 'reach = "narrow"  # for text like its corpora; write "broad" if the engine is good for the whole subject'
 
 
 def _quoted(value: str | Sequence[str]) -> str:
@@ -28,9 +29,12 @@ def router_toml(corpora: Mapping[str, Mapping[str, Sequence[str]]]) -> str:
     for number, domain in enumerate(corpora):
         if domain != "general":
             topic = domain if domain.isascii() and domain not in _OUR_TOPICS else f"engine-{number}"
-            lines += [f"[engines.{_key(domain)}]", f'topic = "mt.{topic}"', f"domains = {_quoted([domain])}", ""]
+            lines += [f"[engines.{_key(domain)}]", f'topic = "mt.{topic}"', f"domains = {_quoted([domain])}"]
+            lines += [_REACH, ""]
     lines += ["# Takes whatever no specialist should.", "[engines.general]", 'topic = "mt.general"', "fallback = true"]
     lines += ['domains = ["general"]'] if "general" in corpora else []
     lines.append("# To get translations back, give each engine a connector, as here:")
     lines.append('# connector = { kind = "libretranslate", url = "http://127.0.0.1:5000" }')
+    lines += ["", "# To route by measured gain, run `mt-router trial`, take the # off these lines, and build again."]
+    lines += ["# [learning]", '# outcomes = ["outcomes/*.jsonl"]']
     return "\n".join([*lines, "", "[kafka]", 'bootstrap_servers = "localhost:9092"', ""])

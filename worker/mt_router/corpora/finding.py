@@ -33,18 +33,26 @@ def _matches(pattern: str, folder: Path) -> list[Path]:
     return [path for path in found if not _CLUTTER.fullmatch(path.name)]
 
 
+def _named(written: str) -> str:
+    return str(Path(written.replace("\\", "/")).expanduser())
+
+
+def expand(written: str, folder: Path) -> list[Path]:
+    """List the files that a file's name, a folder or a glob stands for."""
+    named = folder / _named(written)
+    matches = [named] if named.exists() else _matches(_named(written), folder)
+    return [file for match in matches for file in (files_under(match) if match.is_dir() else [match])]
+
+
 def find_files(patterns: Iterable[str], folder: Path, language: str, tally: Tally) -> list[Path]:
     """Expand files, folders and globs. The last two leave out other languages' plain text."""
     files: list[Path] = []
     for written in patterns:
-        pattern = str(Path(written.replace("\\", "/")).expanduser())
-        named = folder / pattern
+        named = folder / _named(written)
         if named.exists() and not named.is_dir():
             files.append(named)
             continue
-        matches = [named] if named.is_dir() else _matches(pattern, folder)
-        found = [file for match in matches for file in (files_under(match) if match.is_dir() else [match])]
-        if not found:
+        if not (found := expand(written, folder)):
             raise CorpusError(f"{named}: no file matches; check the path")
         for file in found:
             tag = named_language(file)

@@ -16,7 +16,7 @@ from mt_router.errors import CorpusError
 _RECORDS_JUDGED = 200
 
 
-def _records(path: Path) -> Iterator[dict[str, Any] | None]:
+def read_objects(path: Path, example: str) -> Iterator[dict[str, Any] | None]:
     """Yield each line's object, or None for a blank line."""
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
@@ -27,9 +27,14 @@ def _records(path: Path) -> Iterator[dict[str, Any] | None]:
         except orjson.JSONDecodeError as error:
             raise CorpusError(f"{path}, line {number}: truncated or malformed JSON: {error.msg}") from None
         if not isinstance(record, dict):
-            raise CorpusError(f'{path}, line {number}: expected an object, such as {{"en": "…", "de": "…"}}')
-        nested = (value for key, value in record.items() if key.lower() == "translation" and isinstance(value, dict))
-        yield next(nested, record)
+            raise CorpusError(f"{path}, line {number}: expected an object, such as {example}")
+        yield record
+
+
+def _records(path: Path) -> Iterator[dict[str, Any] | None]:
+    for record in read_objects(path, '{"en": "…", "de": "…"}'):
+        fields = (record or {}).items()
+        yield next((value for key, value in fields if key.lower() == "translation" and isinstance(value, dict)), record)
 
 
 def _strings(value: object) -> list[str]:

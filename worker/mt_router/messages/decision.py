@@ -60,6 +60,14 @@ class Part(TypedDict):
     end: Count
 
 
+class Expectation(TypedDict):
+    """What each eligible engine is expected to gain over the first fallback, in chrF points, and what that rests on."""
+
+    gains: dict[str, float]
+    basis: list[Literal["prior", "corrections", "quality", "outcomes"]]
+    outcomes: NotRequired[dict[str, Count]]  # how many measured each engine
+
+
 class DecisionScores(TypedDict):
     """The fields of a decision that come from the scores."""
 
@@ -87,6 +95,8 @@ class DecisionChoice(TypedDict):
 
 class Decision(DocumentFields, DecisionChoice, DecisionScores):
     """The document's own fields unchanged, and the decision. Read it with isolation.level=read_committed."""
+
+    mt_router: NotRequired[Expectation]  # Release 0.1.0 does not write it.
 
 
 RESERVED = frozenset(Decision.__annotations__) - frozenset(DocumentFields.__annotations__) | {"error"}

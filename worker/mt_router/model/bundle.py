@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
@@ -14,15 +14,18 @@ import numpy as np
 from mt_router.compiled.jit import Array
 from mt_router.errors import BundleError
 from mt_router.messages import languages
-from mt_router.model.manifest import Manifest, ProfileEntry, damaged, read_manifest, tokeniser_of, verify
+from mt_router.model.learnt import GainTables, LearntGains
+from mt_router.model.manifest import GainsEntry, Manifest, ProfileEntry, damaged, read_manifest, tokeniser_of, verify
 from mt_router.model.migration import StoredProfile, migrate
 from mt_router.model.profile import Calibration, Profile
 from mt_router.model.scorer import Arrays, Tables
 from mt_router.text.markup.masking import Mask
+from mt_router.text.rules import TextRules
 from mt_router.text.tokeniser import MASKS
 
 _MOST_TRIES, _SWAP_S = 20, 0.02  # A swap is three renames at most, which take far less than this.
 _CACHE_LINE = 64
+_GAINS_FILE = "learnt-gains/{}-{}.npy"
 Read = TypeVar("Read")
 
 
@@ -33,12 +36,32 @@ def _closest_profile(profiles: dict[str, Profile], tag: str | None) -> Profile |
 
 
 class Bundle:
-    """A loaded bundle: its content hash, its masks, and a profile for each language."""
+    """A loaded bundle: its content hash, its masks, a profile for each language, and what outcomes taught it."""
 
-    def __init__(self, content_hash: str, mask: Mask, profiles: dict[str, Profile]) -> None:
+    def __init__(
+        self, content_hash: str, mask: Mask, profiles: dict[str, Profile], gains: Sequence[LearntGains] = ()
+    ) -> None:
         self.hash, self.mask, self.profiles = content_hash, mask, profiles
+        self.gains: dict[str, dict[str, LearntGains]] = {}  # by source, and then target
+        for learnt in gains:
+            self.gains.setdefault(learnt.source, {})[learnt.target] = learnt
         # A cached method would make a cycle, and a replaced bundle would stay in memory until a full collection.
         self.profile_for = lru_cache(maxsize=1024)(partial(_closest_profile, profiles))
+
+    def gains_from(self, source: str | None) -> dict[str, LearntGains]:
+        """Return what was learnt for each target of a source language, which goes by its profile if it has one."""
+        if not (source and self.gains):
+            return {}
+        if profile := self.profile_for(source):
+            return self.gains.get(profile.language, {})
+        return self.gains.get(languages.closest(source, self.gains.keys() - self.profiles.keys()) or "", {})
+
+    def gains_for(self, source: str | None, target: str | None) -> LearntGains | None:
+        """Return what was learnt for a language pair. An unstated target takes the source's only one."""
+        by_target = self.gains_from(source)
+        if target:
+            return by_target.get(languages.closest(target, by_target) or "")
+        return next(iter(by_target.values())) if len(by_target) == 1 else None
 
 
 def save_profile(folder: Path, profile: Profile) -> ProfileEntry:
@@ -52,6 +75,18 @@ def save_profile(folder: Path, profile: Profile) -> ProfileEntry:
         drop_punctuation=profile.tables.drop_punctuation,
         text_rules=profile.tokeniser.rules._asdict(),
     )
+
+
+def save_gains(folder: Path, gains: Sequence[LearntGains]) -> list[GainsEntry]:
+    """Write what was learnt for each language pair, and return the entries for the manifest."""
+    for number, learnt in enumerate(gains):
+        for name, array in learnt.tables._asdict().items():
+            (path := folder / _GAINS_FILE.format(number, name)).parent.mkdir(exist_ok=True)
+            np.save(path, np.ascontiguousarray(array), allow_pickle=False)
+    return [
+        GainsEntry(source=one.source, target=one.target, outcomes=one.outcomes, text_rules=one.rules._asdict())
+        for one in gains
+    ]
 
 
 def _read_checked(folder: Path, manifest: Manifest, name: str) -> Array:
@@ -101,7 +136,19 @@ def _read_bundle(folder: Path) -> Bundle:
             Tables(Arrays(**arrays), len(entry["domains"]), entry["order"], entry["drop_punctuation"], tokeniser.rules),
             Calibration.from_json(calibration),
         )
-    return Bundle(manifest["hash"], MASKS[manifest["tokeniser"]], profiles)
+    gains = [
+        LearntGains(
+            entry["source"],
+            entry["target"],
+            dict(sorted(entry["outcomes"].items())),
+            TextRules(**entry["text_rules"]),
+            GainTables._make(
+                _read_array(folder, manifest, _GAINS_FILE.format(number, name)) for name in GainTables._fields
+            ),
+        )
+        for number, entry in enumerate(manifest.get("gains", ()))
+    ]
+    return Bundle(manifest["hash"], MASKS[manifest["tokeniser"]], profiles, gains)
 
 
 def _identity(folder: Path) -> tuple[int, int] | None:

@@ -1,4 +1,6 @@
-"""Sums the classifier's weights over each sentence, and counts its kinds of words."""
+"""Sums the classifier's weights and the words' keyness over each sentence, and counts its kinds of words."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -7,16 +9,17 @@ from mt_router.compiled.simd import LANES, load, prefetch, splat, store
 from mt_router.model.divergence import count_distinct
 from mt_router.model.markers import UNKNOWN, Sentences
 from mt_router.model.spelling import character_grams
-from mt_router.text.tokens import WORD, Tokens
+from mt_router.text.tokens import NUMBER, WORD, Tokens
 
 WORDS, KNOWN, COMMON, STOPS = range(4)  # all words; those in a corpus; the commonest; full stops
+FIGURES, UNFINISHED = 4, 5  # numbers; the tokens of a sentence that has no full stop
 _LOOK_AHEAD = 16  # elements; set by hand, so that a prefetch has about a memory access's time to arrive
 _TOKENS_AT_ONCE = 1 << 17  # An unknown word's n-grams take some 200 bytes.
 _WINDOW = 400  # tokens in which repeats are counted: those of the longest calibrated documents
 
 
 @kernel
-def _add_rows(table: Array, rows: Array, offsets: Array, owners: Array, out: Array) -> None:
+def add_rows(table: Array, rows: Array, offsets: Array, owners: Array, out: Array) -> None:
     """Add each run of `rows` to its owner's sums. A negative row counts as row 0.
 
     Requires `table` and `out` to be float32, and equally wide, in whole vectors.
@@ -31,22 +34,24 @@ def _add_rows(table: Array, rows: Array, offsets: Array, owners: Array, out: Arr
             store(out, owners[run] * width + lane, sums)
 
 
-def sum_evidence(terms: Array, grams: Array, tokens: Tokens, ids: Array, marked: Sentences, rows: Array) -> Array:
-    """Return the classifier's margins and the squared norm of the features, as `[sentence, lane]`.
-
-    `rows` has the rows of the terms that end at each position, as `[n - 1, position]`.
-    A known word's character n-grams are already in its term. Those of an unknown word are hashed here.
-    """
+def sum_terms(terms: Array, marked: Sentences, rows: Array) -> Array:
+    """Sum the rows of `terms` that end at each position, as `[sentence, lane]`. `rows` is `[n - 1, position]`."""
     sentences = np.arange(len(marked.offsets) - 1)
     out = np.zeros((len(sentences), terms.shape[1]), np.float32)
     for level in rows:
-        _add_rows(terms, level, marked.offsets, sentences, out)
-    for first in range(0, len(ids), _TOKENS_AT_ONCE):
-        unknown = first + np.flatnonzero(ids[first : first + _TOKENS_AT_ONCE] < 0)
-        starts, ends = tokens.letter_offsets[unknown], tokens.letter_offsets[unknown + 1]
-        buckets, offsets = character_grams(tokens.letters, starts, ends, len(grams))
-        _add_rows(grams, buckets, offsets, np.searchsorted(tokens.sentence_offsets, unknown, "right") - 1, out)
+        add_rows(terms, level, marked.offsets, sentences, out)
     return out
+
+
+def spell_out(tokens: Tokens, chosen: Array, buckets: int) -> Iterator[tuple[Array, Array, Array, Array]]:
+    """Hash the character n-grams of the tokens in the mask `chosen`, some at a time.
+
+    Yields the buckets, and for each token its offset among them, its sentence and its kind.
+    """
+    for first in range(0, len(chosen), _TOKENS_AT_ONCE):
+        own = first + np.flatnonzero(chosen[first : first + _TOKENS_AT_ONCE])
+        grams = character_grams(tokens.letters, tokens.letter_offsets[own], tokens.letter_offsets[own + 1], buckets)
+        yield *grams, np.searchsorted(tokens.sentence_offsets, own, "right") - 1, tokens.kinds[own]
 
 
 @kernel
@@ -83,25 +88,27 @@ def repeated_evidence(terms: Array, rows: Array, offsets: Array, vocabulary_size
 
 @kernel
 def _count_words(ids: Array, kinds: Array, offsets: Array, familiarity: Array, out: Array) -> None:
-    """Fill `out[sentence]` with its four counts. Requires `familiarity` to have an entry for every word id."""
+    """Fill `out[sentence]` with its counts. Requires `familiarity` to have an entry for every word id."""
     for sentence in range(len(out)):
-        words = known = common = stops = 0
+        words = known = common = stops = figures = 0
         for token in range(offsets[sentence], offsets[sentence + 1]):
             is_word, level = kinds[token] == WORD, familiarity[max(ids[token], UNKNOWN)]
             words += is_word
             known += is_word & (level >= KNOWN)
             common += is_word & (level >= COMMON)
             stops += level == STOPS
+            figures += kinds[token] == NUMBER
         out[sentence, WORDS], out[sentence, KNOWN], out[sentence, COMMON] = words, known, common
-        out[sentence, STOPS] = max(stops, 1)
+        out[sentence, STOPS], out[sentence, FIGURES] = max(stops, 1), figures
+        out[sentence, UNFINISHED] = 0 if stops else offsets[sentence + 1] - offsets[sentence] + 1
 
 
 def count_words(tokens: Tokens, ids: Array, familiarity: Array) -> Array:
-    """Count each sentence's kinds of words, as `[sentence, WORDS | KNOWN | COMMON | STOPS]`.
+    """Count each sentence's kinds of words, as `[sentence, WORDS | KNOWN | COMMON | STOPS | FIGURES | UNFINISHED]`.
 
-    `familiarity` gives each word id one of the four. Full stops and their like measure sentence length however
+    `familiarity` gives each word id one of the first four. Full stops and their like measure sentence length however
     the text was segmented.
     """
-    out = np.empty((len(tokens.sentence_offsets) - 1, 4), np.int64)
+    out = np.empty((len(tokens.sentence_offsets) - 1, UNFINISHED + 1), np.int64)
     _count_words(ids, tokens.kinds, tokens.sentence_offsets, familiarity, out)
     return out

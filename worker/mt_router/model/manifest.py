@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
@@ -31,12 +31,22 @@ class ProfileEntry(TypedDict):
     sizes: NotRequired[dict[str, CorpusSize]]
 
 
+class GainsEntry(TypedDict):
+    """The manifest's record of what was learnt about the engines of one language pair."""
+
+    source: str
+    target: str
+    outcomes: dict[str, int]  # engine -> how many measured it
+    text_rules: dict[str, Any]
+
+
 class Manifest(TypedDict):
     """The content of manifest.json. `hash` covers all the other fields, and so every file."""
 
     format: int
     tokeniser: str
     languages: dict[str, ProfileEntry]
+    gains: NotRequired[list[GainsEntry]]
     files: dict[str, str]  # path -> SHA-256
     hash: str
 
@@ -56,10 +66,12 @@ def _content_hash(manifest: Mapping[str, object]) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def write_manifest(folder: Path, languages: dict[str, ProfileEntry]) -> str:
+def write_manifest(folder: Path, languages: dict[str, ProfileEntry], gains: Sequence[GainsEntry] = ()) -> str:
     """Write the manifest over everything in `folder`, and return the bundle's hash."""
     files = {path.relative_to(folder).as_posix(): _checksum(path) for path in sorted(folder.glob("*/*"))}
     manifest = Manifest(format=migration.FORMAT, tokeniser=tokeniser.LATEST, languages=languages, files=files, hash="")
+    if gains:
+        manifest["gains"] = list(gains)
     manifest["hash"] = _content_hash(manifest)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, sort_keys=True) + "\n")
     return manifest["hash"]

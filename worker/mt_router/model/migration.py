@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from mt_router.compiled.jit import Array
+from mt_router.model.terms import NO_TABLE
 from mt_router.text.rules import TextRules
 
 FORMAT = 2  # what `build` writes
@@ -38,13 +39,14 @@ _FORMAT_1_RULES = TextRules(
 )
 
 
-def _record_text_rules(stored: StoredProfile) -> StoredProfile:
-    """Write down the one set of rules that format 1 had for all languages."""
+def _from_format_1(stored: StoredProfile) -> StoredProfile:
+    """Write down the one set of rules that format 1 had for all languages, and add the tables that it lacked."""
     rules = _FORMAT_1_RULES._replace(split_clitics=stored.entry["split_clitics"])
-    return stored._replace(entry=stored.entry | {"text_rules": rules._asdict()})
+    lacking = dict.fromkeys(("word_keyness", "gram_keyness", "corrections"), NO_TABLE)
+    return stored._replace(entry=stored.entry | {"text_rules": rules._asdict()}, arrays=stored.arrays | lacking)
 
 
-STEPS: dict[int, Callable[[StoredProfile], StoredProfile]] = {1: _record_text_rules}  # format -> the step to the next
+STEPS: dict[int, Callable[[StoredProfile], StoredProfile]] = {1: _from_format_1}  # format -> the step to the next
 
 
 def readable_formats() -> list[int]:

@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mt_router.compiled.jit import Array
+from mt_router.model.familiarity import Network
+from mt_router.model.norms import Norms
 from mt_router.model.novelty import Novelty
 from mt_router.model.probabilities import Logit
 from mt_router.model.scorer import Tables
+from mt_router.model.subjects import SubjectLogit
 from mt_router.text.tokeniser import Tokeniser
 
 
@@ -21,28 +24,41 @@ class Baseline(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """The models that were fitted on held-out text. Corpora that are too small give no novelty or baseline."""
+    """The models that were fitted on held-out text. Corpora that are too small give only the first two."""
 
     documents: Logit
     sentences: Logit
-    novelty: Novelty | None
-    baseline: Baseline | None
+    baseline: Baseline | None = None
+    norms: Norms | None = None
+    familiarity: Network | None = None  # These two come with the norms, and were fitted across many bundles.
+    subjects: SubjectLogit | None = None
+    novelty: Novelty | None = None  # Format 1 has this in place of the three before.
 
     def to_json(self) -> dict[str, Any]:
         """Convert the models to nested lists."""
-        return {
-            name: part and {field: values.tolist() for field, values in part._asdict().items()}
-            for name, part in self._asdict().items()
-        }
+        return {name: as_lists(part) for name, part in self._asdict().items() if part}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Calibration":
         """Restore the models from the result of `to_json`."""
-        kinds: dict[str, Any] = {"documents": Logit, "sentences": Logit, "novelty": Novelty, "baseline": Baseline}
-        return cls._make(
-            stored[name] and kind(**{field: np.array(values, float) for field, values in stored[name].items()})
-            for name, kind in kinds.items()
-        )
+        return cls(**models_from(stored))
+
+
+_KINDS = dict(zip(Calibration._fields, (Logit, Logit, Baseline, Norms, Network, SubjectLogit, Novelty), strict=True))
+
+
+def as_lists(model: Any) -> dict[str, Any]:
+    """Convert one of a calibration's models to nested lists."""
+    return {field: values.tolist() for field, values in model._asdict().items()}
+
+
+def models_from(stored: dict[str, Any]) -> dict[str, Any]:
+    """Restore the models that `stored` has, each under the name of its field in a calibration."""
+    return {
+        name: _KINDS[name](**{field: np.array(values, float) for field, values in model.items()})
+        for name, model in stored.items()
+        if model
+    }
 
 
 @dataclass(frozen=True)

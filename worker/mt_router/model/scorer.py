@@ -7,13 +7,13 @@ import numpy as np
 from mt_router.compiled.jit import Array, lengths_of, offsets_of, ragged_sum
 from mt_router.compiled.table import find_all
 from mt_router.model.divergence import jensen_shannon
-from mt_router.model.evidence import count_words, repeated_evidence, sum_evidence
+from mt_router.model.evidence import WORDS, add_rows, count_words, repeated_evidence, spell_out, sum_terms
 from mt_router.model.lookup import ModelTables, find_rows, log_likelihoods, token_probabilities
-from mt_router.model.markers import UNKNOWN, with_markers
+from mt_router.model.markers import UNKNOWN, Sentences, with_markers
 from mt_router.model.mixture import Weights, mixture_weights
 from mt_router.text.rules import TextRules
 from mt_router.text.stop_words import counted
-from mt_router.text.tokens import Tokens
+from mt_router.text.tokens import WORD, Tokens
 
 
 class Arrays(NamedTuple):
@@ -29,6 +29,9 @@ class Arrays(NamedTuple):
     backoffs: Array
     term_evidence: Array  # [n-gram row up to the term order, domain], then the term's squared norm
     gram_evidence: Array  # likewise, for character n-gram buckets
+    word_keyness: Array  # [word, domain]; in the second half the sum for its n-grams, then their weight
+    gram_keyness: Array  # [bucket, domain], times the weight that follows
+    corrections: Array  # a table of `terms.py`: what owners' corrections add to each domain's probability
 
 
 class Tables(NamedTuple):
@@ -57,7 +60,8 @@ class Measures(NamedTuple):
     tokens: Array  # end markers included
     log_likelihoods: Array  # [row, component]: the domains, then the background
     evidence: Array  # [row, domain], then the squared norm
-    word_counts: Array  # [row, WORDS | KNOWN | COMMON | STOPS]
+    word_counts: Array  # [row, kind], as `count_words` has them
+    keyness: Array  # [row, words | their n-grams, domain], then the weight of what was summed
     weights: Array  # [row, component]
 
     @property
@@ -79,6 +83,16 @@ class Measures(NamedTuple):
     def squared_norms(self) -> Array:
         """The squared length of each row's feature vector."""
         return self.evidence[:, -1]
+
+    @property
+    def word_keyness(self) -> Array:
+        """How much commoner the mean word is in each domain than elsewhere, in nats, as `[row, domain]`."""
+        return self.keyness[:, 0, :-1] / np.maximum(self.keyness[:, 0, -1:], 1)
+
+    @property
+    def spelling_keyness(self) -> Array:
+        """The same for the words' character n-grams, which unknown words have too."""
+        return self.keyness[:, 1, :-1] / np.maximum(self.keyness[:, 1, -1:], 1)
 
     @property
     def domain_weights(self) -> Array:
@@ -111,6 +125,25 @@ def divergences(tables: Tables, tokens: Tokens, ids: Array, documents: Array, sh
     return jensen_shannon(np.maximum(ids, UNKNOWN), offsets, lengths_of(ends), shares)[:, : tables.domains]
 
 
+def _evidence_and_keyness(
+    tables: Tables, tokens: Tokens, ids: Array, marked: Sentences, terms: Array
+) -> tuple[Array, Array]:
+    """Sum the two for each sentence. A known word's n-grams are in its rows, and the others' are hashed here."""
+    arrays, components = tables.arrays, tables.domains + 1
+    evidence = sum_terms(arrays.term_evidence, marked, terms)
+    unknown = np.zeros((len(evidence) + 1, evidence.shape[1]), np.float32)  # The last row is for what is no word.
+    has_keyness = len(arrays.word_keyness) > 0
+    for buckets, offsets, sentences, kinds in spell_out(tokens, ids < 0, len(arrays.gram_evidence)):
+        add_rows(arrays.gram_evidence, buckets, offsets, sentences, evidence)
+        if has_keyness:
+            add_rows(arrays.gram_keyness, buckets, offsets, np.where(kinds == WORD, sentences, len(evidence)), unknown)
+    if not has_keyness:
+        return evidence[:, :components], np.zeros((len(evidence), 2, components), np.float32)
+    keyness = sum_terms(arrays.word_keyness, marked, terms[:1]).reshape(len(evidence), 2, evidence.shape[1])
+    keyness[:, 1] += unknown[:-1]
+    return evidence[:, :components], keyness[:, :, :components]
+
+
 def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
     """Score a batch of documents. `documents` gives each one's offset among the sentences.
 
@@ -121,8 +154,9 @@ def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
     marked = with_markers(ids, tokens.sentence_offsets)
     rows = find_rows(arrays.ngrams, marked.ids, tables.order)
     terms = rows[: tables.term_order]
-    evidence = sum_evidence(arrays.term_evidence, arrays.gram_evidence, tokens, ids, marked, terms)[:, :components]
+    evidence, keyness = _evidence_and_keyness(tables, tokens, ids, marked, terms)
     word_counts = count_words(tokens, ids, arrays.familiarity)
+    keyness[:, 0, -1] = word_counts[:, WORDS]
     js = divergences(tables, tokens, ids, documents, arrays.shares)
     probabilities = token_probabilities(tables.language_models, rows)
     # Where a word takes several tokens, it is the longer terms that a document repeats.
@@ -131,8 +165,8 @@ def score(tables: Tables, tokens: Tokens, documents: Array) -> Scores:
     del ids, rows, terms, worded  # The weights take the most memory.
     weights = mixture_weights(probabilities, components, marked.offsets, documents)
     likelihoods = log_likelihoods(probabilities, marked)[:, :components]
-    sentences = Measures(lengths_of(marked.offsets) - 1, likelihoods, evidence, word_counts, weights.sentences)
-    sums = [sentences.tokens, likelihoods, evidence, word_counts]
+    sums = [lengths_of(marked.offsets) - 1, likelihoods, evidence, word_counts, keyness]
+    sentences = Measures._make([*sums, weights.sentences])
     if tables.rules.ignores_blanks and not (has_tokens := sentences.tokens > 1).all():
         sums = [(values.T * has_tokens).T for values in sums]
     whole = Measures._make([*(ragged_sum(values, documents) for values in sums), weights.documents])

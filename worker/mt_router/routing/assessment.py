@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from mt_router.messages.decision import Reason
 from mt_router.messages.document import Document
+from mt_router.routing.gains import UNREAD, Reading
 from mt_router.routing.scoring import ScoredBatch
 
 
@@ -21,19 +22,20 @@ class BestDomain:
 
 @dataclass(slots=True)
 class Assessment:
-    """All that the policy's steps know about a document. One without a profile has only the first two fields."""
+    """All that the policy's steps know about a document. One without a profile has no scores."""
 
     document: Document
     language_problem: Reason | None = None  # why its language rules out every specialist
     words: int = 0
     known_words: int = 0  # those that occur in some corpus
-    novelty: float = 0.0  # its distance from its best domain, as a multiple of the threshold
+    novelty: float = 0.0  # how unlike the corpora it is; above 1, too much so for a narrow specialist
     is_novel: bool = False  # It is unlike every domain, and no blend of them.
     domain: int = 0  # the one to route by, as an index into the profile's domains
-    probabilities: Sequence[float] = ()  # of each domain; for a blend, each domain's share of the tokens
+    probabilities: Sequence[float] = ()  # of each domain; for a blend, each domain's share of the familiar tokens
     best: BestDomain | None = None  # the most probable domain, which for a blend may not be `domain`
     batch: ScoredBatch | None = None  # the full scores of the documents that were scored with it
-    row: int = 0  # its own row in `batch`
+    row: int = 0  # its own row in `batch` and in `reading`
+    reading: Reading = UNREAD  # what the expected gains are made from
     is_blend: bool = False  # It fits no one domain, but each domain's sentences fit that domain.
     parts: Sequence["Assessment"] = ()  # the runs that it could be split into
     targets: Sequence["Assessment"] = ()  # If `target_lang` is a list, one for each language, with these same scores.

@@ -15,8 +15,9 @@ from mt_router.messages.rejection import Rejection
 from mt_router.model.bundle import Bundle
 from mt_router.model.evidence import KNOWN, WORDS
 from mt_router.routing.assessment import Assessment, BestDomain
-from mt_router.routing.blends import find_blends
+from mt_router.routing.blends import read
 from mt_router.routing.decoding import size_rejection
+from mt_router.routing.gains import Reading
 from mt_router.routing.scoring import ProfileScorer, ScoredBatch
 from mt_router.text import detection
 from mt_router.text.batch import TextBatch, analyse
@@ -31,7 +32,7 @@ def _detect_language(document: Document) -> Document | Assessment:
     return replace(document, source_lang=detection.with_script(language, sample), detected_lang=language)
 
 
-def _assessments(documents: Sequence[Document], batch: ScoredBatch) -> list[Assessment]:
+def _assessments(documents: Sequence[Document], batch: ScoredBatch, reading: Reading) -> list[Assessment]:
     """Turn the batch's rows into an assessment for each document."""
     measures, profile, domains = batch.scores.documents, batch.profile, batch.domains.tolist()
     counts = measures.word_counts.astype(int)
@@ -57,8 +58,24 @@ def _assessments(documents: Sequence[Document], batch: ScoredBatch) -> list[Asse
         best,
         repeat(batch),
         count(),
+        repeat(reading),
     )
     return list(assessments)
+
+
+def _scored(scorer: ProfileScorer, documents: Sequence[Document], text: TextBatch) -> list[Assessment]:
+    """Score documents, and look again at those that may be blends."""
+    contents = [document.content for document in documents]
+    batch = scorer.score(text, contents)
+    reading = read(scorer, batch, contents)
+    assessments = _assessments(documents, batch, reading)
+    for row in np.flatnonzero(reading.is_blend).tolist():
+        shares = reading.fit.confidences[row].tolist()
+        heaviest = shares.index(max(shares))
+        assessments[row] = replace(
+            assessments[row], is_novel=False, is_blend=True, domain=heaviest, probabilities=shares
+        )
+    return assessments
 
 
 class Assessor:
@@ -69,6 +86,8 @@ class Assessor:
         self._scorers = {
             language: ProfileScorer(profile, settings.routing) for language, profile in bundle.profiles.items()
         }
+        self._rules = {source: one.rules for source, own in bundle.gains.items() for one in own.values()}
+        self._rules |= {language: profile.tokeniser.rules for language, profile in bundle.profiles.items()}
 
     def assess(self, documents: Sequence[Document | Rejection]) -> list[Assessment | Rejection]:
         """Assess the documents, in order. A rejection passes through, and a document past a limit becomes one."""
@@ -80,29 +99,32 @@ class Assessor:
                 results[index] = found
             elif profile := self._bundle.profile_for(found.source_lang):
                 by_language[profile.language][index] = found
+            elif learnt := self._bundle.gains_from(found.source_lang):
+                by_language[next(iter(learnt.values())).source][index] = found
             else:
                 results[index] = Assessment(found, Reason.UNSUPPORTED_LANGUAGE)
         for language, own in by_language.items():
-            results.update(self._assess_language(self._scorers[language], own))
+            results.update(self._assess_language(language, own))
         return list(map(results.__getitem__, range(len(documents))))
 
     def _assess_language(
-        self, scorer: ProfileScorer, documents: dict[int, Document]
+        self, language: str, documents: dict[int, Document]
     ) -> Iterable[tuple[int, Assessment | Rejection]]:
         """Assess documents of one language as a batch. Each result keeps its document's key."""
         contents = [document.content for document in documents.values()]
-        text = analyse(contents, scorer.profile.tokeniser.rules)
+        text = analyse(contents, self._rules[language])
         if rejections := self._past_limits(text, documents):
             documents = {index: document for index, document in documents.items() if index not in rejections}
             contents = [document.content for document in documents.values()]
-            text = analyse(contents, scorer.profile.tokeniser.rules)
-        batch = scorer.score(text, contents)
-        assessments = _assessments(list(documents.values()), batch)
-        for row, shares in find_blends(scorer, batch, contents).items():
-            heaviest = shares.index(max(shares))
-            assessments[row] = replace(
-                assessments[row], is_novel=False, is_blend=True, domain=heaviest, probabilities=shares
-            )
+            text = analyse(contents, self._rules[language])
+        if scorer := self._scorers.get(language):
+            assessments = _scored(scorer, list(documents.values()), text)
+        else:  # Only its outcomes are known.
+            reading = Reading.of_text(text)
+            assessments = [
+                Assessment(document, Reason.UNSUPPORTED_LANGUAGE, row=row, reading=reading)
+                for row, document in enumerate(documents.values())
+            ]
         return chain(rejections.items(), zip(documents, assessments, strict=True))
 
     def _past_limits(self, text: TextBatch, documents: dict[int, Document]) -> dict[int, Rejection]:

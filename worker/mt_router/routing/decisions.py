@@ -87,5 +87,6 @@ class DecisionBuilder:
         return {
             **document.fields(),
             **choice_fields(self._bundle, choice.engine, choice.reason, choice.preferred, document.detected_lang),
+            "mt_router": choice.gains.fields(assessment.row),
             **(self._scores_of(assessment.batch).of(assessment.row) if assessment.batch else no_scores()),
         }

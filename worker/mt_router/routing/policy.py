@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 
-from mt_router.config.settings import Settings
 from mt_router.messages.decision import Reason
 from mt_router.messages.rejection import Cause, Rejection
 from mt_router.routing.assessment import Assessment
-from mt_router.routing.eligibility import EligibleEngines
+from mt_router.routing.gains import Estimator, Gains
 from mt_router.routing.step import Shortlist, Step, Unavailable
 
 # Each line is a file in steps/ and its class, and they run in this order. A step that narrows goes after Pin, which
@@ -20,9 +19,8 @@ STEPS: Sequence[type[Step]] = [
         "pin:Pin",
         "language:Language",
         "length:Length",
-        "novelty:Novelty",
         "domain:Domain",
-        "quality:Quality",
+        "evidence:Evidence",
         "availability:Availability",
     )
 ]
@@ -36,6 +34,7 @@ class Choice:
     engine: str
     reason: Reason
     preferred: str | None  # the engine that it was diverted from
+    gains: Gains  # The assessment's `row` is its own.
     trace: list[tuple[Step, Shortlist]]  # each step that acted, and the shortlist that it made
 
 
@@ -45,11 +44,12 @@ Chosen = Sequence[Choice | Rejection] | Rejection  # Only a document with a list
 class Policy:
     """Chooses engines for the documents of one language pair and tenant."""
 
-    def __init__(self, settings: Settings, eligible: EligibleEngines, steps: Sequence[type[Step]] = STEPS) -> None:
-        self.eligible, self._allowed = eligible, frozenset(eligible.names)
+    def __init__(self, estimator: Estimator, steps: Sequence[type[Step]] = STEPS) -> None:
+        eligible = estimator.eligible
+        self.eligible, self.estimator, self._allowed = eligible, estimator, frozenset(eligible.names)
         self._start = Shortlist(eligible.fallbacks, Reason.NO_SPECIALIST)
-        self.steps = [step(settings, eligible) for step in steps]
-        self._connected = frozenset(settings.connected)
+        self.steps = [step(estimator.settings, estimator) for step in steps]
+        self._connected = frozenset(estimator.settings.connected)
         self._calls = [(step, step.apply) for step in self.steps if step.is_needed]
 
     def choose(self, assessment: Assessment, unavailable: Unavailable) -> list[Choice] | Rejection:
@@ -88,4 +88,5 @@ class Policy:
         if not shortlist.engines:
             message = f"no fallback engine serves {self.eligible.language_pair} for this tenant"
             return Rejection(Cause.NO_ENGINE, f"{message}, and the document needs one ({shortlist.reason})")
-        return Choice(assessment, shortlist.engines[0], shortlist.reason, shortlist.preferred, trace)
+        gains = self.estimator.gains(assessment.reading)
+        return Choice(assessment, shortlist.engines[0], shortlist.reason, shortlist.preferred, gains, trace)

@@ -24,6 +24,7 @@ from mt_router.routing.decoding import decode, decode_fields
 from mt_router.routing.eligibility import EligibleEngines
 from mt_router.routing.encoding import Answer, Encoder
 from mt_router.routing.field_names import FieldNames
+from mt_router.routing.gains import Estimator
 from mt_router.routing.masking import mask_documents
 from mt_router.routing.policy import Choice, Chosen, Policy
 from mt_router.routing.step import Unavailable
@@ -61,6 +62,8 @@ def _check_engines(settings: Settings, bundle: Bundle) -> None:
     for name, engine in settings.engines.items():
         if unknown := set(engine.domains) - known:
             raise ConfigError(f"engines.{name}.domains: the bundle has no '{min(unknown)}'; build it or remove it")
+        if engine.reach == "broad" and any(profile.calibration.novelty for profile in bundle.profiles.values()):
+            raise ConfigError(f"engines.{name}.reach: a bundle of format 1 cannot tell subjects; run `mt-router build`")
 
 
 def _for_each_target(assessment: Assessment) -> list[Assessment]:
@@ -75,8 +78,10 @@ def _for_each_target(assessment: Assessment) -> list[Assessment]:
 def _new_policy(
     settings: Settings, bundle: Bundle, source: str | None, target: str | None, tenant: str | None
 ) -> Policy:
-    domains = profile.domains if (profile := bundle.profile_for(source)) else ()
-    return Policy(settings, EligibleEngines(settings.engines, domains, source, target, tenant))
+    profile = bundle.profile_for(source)
+    eligible = EligibleEngines(settings.engines, profile.domains if profile else (), source, target, tenant)
+    is_corrected = profile is not None and len(profile.tables.arrays.corrections) > 0
+    return Policy(Estimator(settings, eligible, bundle.gains_for(source, target), is_corrected))
 
 
 class Router:

@@ -2,20 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress, pairwise
 
 import numpy as np
 
 from mt_router.compiled.jit import Array, lengths_of
-from mt_router.config.settings import Routing
+from mt_router.config.settings import USUAL_UNKNOWN_RATE, Routing
 from mt_router.messages.document import Content
 from mt_router.model.evidence import COMMON, KNOWN, WORDS
+from mt_router.model.fit import Fit, fit_of, shifted
 from mt_router.model.novelty import novelty, thresholds
 from mt_router.model.probabilities import domain_probabilities
 from mt_router.model.profile import Profile
-from mt_router.model.scorer import Scores, divergences, score, word_ids
+from mt_router.model.prose import diluted_documents
+from mt_router.model.scorer import Measures, Scores, divergences, score, word_ids
 from mt_router.model.smoothing import smooth
+from mt_router.model.terms import effects
+from mt_router.routing.prior import least_familiarity
 from mt_router.text import detection
-from mt_router.text.batch import TextBatch
+from mt_router.text.batch import TextBatch, analyse
 
 # A document is novel, whatever its other scores, if a smaller share of its words occur in any corpus.
 MIN_KNOWN_SHARE = 0.35
@@ -23,6 +28,18 @@ MIN_KNOWN_SHARE = 0.35
 # what nearly all held-out text has, and benchmarks/constants.py tries others.
 MIN_COMMON_SHARE = 0.2
 _TIE_BREAK = 1e-9  # too small to outweigh any weight that a decision prints
+
+
+def _sentence_bounds(text: TextBatch, row: int) -> list[int]:
+    points = text.point_offsets[text.document_offsets[row] : text.document_offsets[row + 1] + 1]
+    return (points - points[0]).tolist()  # type: ignore[no-any-return]
+
+
+def sentences_in(text: TextBatch, row: int, content: Content) -> list[str]:
+    """Return the sentences of the document whose content is at `row` of `text`."""
+    if isinstance(content, str):
+        return [content[start:end] for start, end in pairwise(_sentence_bounds(text, row))]
+    return content
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +55,7 @@ class ScoredBatch:
     novelty: Array
     is_novel: Array
     is_wrong_language: Array
-    fits: Array  # long enough, in its language and not novel
+    fit: Fit  # what the expected gains are made from
 
     def sentences_of(self, row: int) -> slice:
         """Return where a document's sentences lie among those of the batch."""
@@ -46,9 +63,7 @@ class ScoredBatch:
 
     def sentence_bounds(self, row: int) -> list[int]:
         """Return the code points at which a document's sentences start, and at which the last one ends."""
-        span = self.sentences_of(row)
-        points = self.text.point_offsets[span.start : span.stop + 1]
-        return (points - points[0]).tolist()  # type: ignore[no-any-return]
+        return _sentence_bounds(self.text, row)
 
 
 class ProfileScorer:
@@ -62,14 +77,18 @@ class ProfileScorer:
     def score(self, text: TextBatch, contents: Sequence[Content]) -> ScoredBatch:
         """Score `text`, which is `contents` tokenised."""
         scores = score(self.profile.tables, text.tokens, text.document_offsets)
-        probabilities = domain_probabilities(self.profile.calibration.documents, scores.documents, scores.js)
-        domains = self._best_domains(text, scores, probabilities)
-        novelties, counts = self._novelty(scores, domains), scores.documents.word_counts
-        is_long_enough = counts[:, WORDS] >= self._routing.min_words
+        calibration, (measures, js) = self.profile.calibration, self._prose(text, scores, contents)
+        among_domains = domain_probabilities(calibration.documents, measures, js)
+        fit, is_known = self._fit(text, measures, among_domains)
+        probabilities = fit.confidences
+        domains = self._best_domains(text, scores, probabilities + _TIE_BREAK * among_domains)
+        novelties = self._novelty(fit, measures, js, domains)
+        is_long_enough = scores.documents.word_counts[:, WORDS] >= self._routing.min_words
         is_judged = is_long_enough & (self._routing.rule == "calibrated")  # The papers' rules always name a domain.
-        is_wrong_language = self._in_wrong_language(is_judged, counts, contents)
-        is_unfamiliar = (novelties > 1) | (counts[:, KNOWN] < MIN_KNOWN_SHARE * counts[:, WORDS])
-        is_novel = is_judged & ~is_wrong_language & is_unfamiliar
+        is_wrong_language = self._in_wrong_language(is_judged, measures.word_counts, contents)
+        is_novel = is_judged & ~is_wrong_language & ((novelties > 1) | ~is_known)
+        if self._routing.rule != "calibrated":
+            fit = Fit.all_familiar(np.eye(len(self.profile.domains))[domains])
         return ScoredBatch(
             self.profile,
             text,
@@ -80,8 +99,38 @@ class ProfileScorer:
             novelties,
             is_novel,
             is_wrong_language,
-            fits=is_long_enough & ~(is_novel | is_wrong_language),
+            self._to_route_by(fit, is_novel, is_long_enough & ~is_wrong_language),
         )
+
+    def _fit(self, text: TextBatch, measures: Measures, among_domains: Array) -> tuple[Fit, Array]:
+        """Return the fit with any corrections, and mark the documents of which enough words are known or corrected."""
+        profile, counts = self.profile, measures.word_counts
+        fit = fit_of(profile.calibration, measures, among_domains, self._routing.unknown_rate / USUAL_UNKNOWN_RATE)
+        is_known = counts[:, KNOWN] >= MIN_KNOWN_SHARE * counts[:, WORDS]
+        if not len(table := profile.tables.arrays.corrections):
+            return fit, is_known
+        shifts = effects(table, text, profile.tokeniser.rules, len(profile.domains))
+        return shifted(fit, shifts), is_known | (shifts.max(axis=1) > MIN_KNOWN_SHARE)
+
+    def _to_route_by(self, fit: Fit, is_novel: Array, is_judged: Array) -> Fit:
+        """Take novel documents to be wholly foreign, and those that cannot be judged to be of no domain."""
+        has_subject = is_novel & fit.foreign.any(axis=1)  # Without norms, nothing is known of foreign text.
+        foreign = fit.foreign + fit.familiar * has_subject[:, None]
+        return Fit(fit.familiar * (is_judged & ~is_novel)[:, None], foreign * is_judged[:, None], fit.confidences)
+
+    def _prose(self, text: TextBatch, scores: Scores, contents: Sequence[Content]) -> tuple[Measures, Array]:
+        """Return the documents' measures and JS, scored again without any great share of figures and repeats."""
+        if self.profile.calibration.novelty or not (
+            diluted := diluted_documents(scores.sentences, text.document_offsets)
+        ):
+            return scores.documents, scores.js
+        prose = [list(compress(sentences_in(text, row, contents[row]), kept)) for row, kept in diluted.items()]
+        again = analyse(prose, self.profile.tokeniser.rules)
+        better = score(self.profile.tables, again.tokens, again.document_offsets)
+        *measures, js = (values.copy() for values in (*scores.documents, scores.js))
+        for values, own in zip((*measures, js), (*better.documents, better.js), strict=True):
+            values[list(diluted)] = own
+        return Measures._make(measures), js
 
     def _best_domains(self, text: TextBatch, scores: Scores, probabilities: Array) -> Array:
         merits, tables = probabilities, self.profile.tables
@@ -102,10 +151,10 @@ class ProfileScorer:
         sentence_domains[text.document_offsets[:-1][is_alone]] = domains[is_alone]
         return sentence_domains
 
-    def _novelty(self, scores: Scores, domains: Array) -> Array:
+    def _novelty(self, fit: Fit, measures: Measures, js: Array, domains: Array) -> Array:
         if model := self.profile.calibration.novelty:
-            return novelty(model, self._thresholds, scores.documents, scores.js, domains)
-        return np.zeros(len(domains))
+            return novelty(model, self._thresholds, measures, js, domains)
+        return np.maximum(1 - fit.familiarity, 0) / (1 - least_familiarity(measures.tokens))  # type: ignore[no-any-return]
 
     def _in_wrong_language(self, is_judged: Array, counts: Array, contents: Sequence[Content]) -> Array:
         """Mark the documents that are clearly not in the profile's language."""

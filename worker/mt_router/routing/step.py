@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mt_router.config.settings import Settings
 from mt_router.messages.decision import Reason
 from mt_router.routing.assessment import Assessment
-from mt_router.routing.eligibility import EligibleEngines
+from mt_router.routing.gains import Estimator
 
 
 class Unavailable(NamedTuple):
@@ -44,8 +44,8 @@ class Step(ABC):
     always_runs = False  # even after a step has narrowed the shortlist
     is_needed = True  # `__init__` may clear it, if the settings give the step nothing to do.
 
-    def __init__(self, settings: Settings, eligible: EligibleEngines) -> None:
-        self.settings, self.eligible = settings, eligible
+    def __init__(self, settings: Settings, estimator: Estimator) -> None:
+        self.settings, self.estimator, self.eligible = settings, estimator, estimator.eligible
 
     @abstractmethod
     def apply(self, assessment: Assessment, shortlist: Shortlist, unavailable: Unavailable) -> Shortlist | None:

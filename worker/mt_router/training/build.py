@@ -1,7 +1,7 @@
-"""Builds a bundle from the configured corpora."""
+"""Builds a bundle from the configured corpora and outcomes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
 
@@ -13,7 +13,8 @@ from mt_router.config.settings import Settings
 from mt_router.corpora.finding import find_files
 from mt_router.corpora.reading import Tally, document_names, read_segments
 from mt_router.errors import ConfigError, CorpusError
-from mt_router.model.bundle import save_profile
+from mt_router.model.bundle import save_gains, save_profile
+from mt_router.model.learnt import LearntGains
 from mt_router.model.manifest import CorpusSize, ProfileEntry, write_manifest
 from mt_router.model.probabilities import domain_probabilities
 from mt_router.model.profile import Calibration, Profile
@@ -24,13 +25,19 @@ from mt_router.text.tokeniser import Tokeniser
 from mt_router.training.arpa import write_arpa
 from mt_router.training.calibration import calibrate
 from mt_router.training.corpus import encode
+from mt_router.training.corrections import learn_corrections
 from mt_router.training.folds import HeldOut, score_held_out
+from mt_router.training.gains import learn_gains
 from mt_router.training.kneser_ney import Model
+from mt_router.training.outcomes import Outcomes, gather
 from mt_router.training.trainer import Trainer
+from mt_router.training.validation import Lesson
 
 # These two only decide when to warn, and were set by hand.
 _FEW_LINES = 100
 _CONFUSED = 0.2  # of two domains' documents of 3 to 8 lines; a guess confuses 0.5
+Samples = list[list[str]]  # for each domain, some lines of its corpus
+Progress = Callable[[str], None]
 
 
 @dataclass
@@ -50,6 +57,7 @@ class BuildReport:
 
     hash: str = ""
     corpora: list[CorpusReport] = field(default_factory=list)
+    lessons: list[Lesson] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -68,7 +76,7 @@ def _distinct_lines(settings: Settings, report: CorpusReport, documents: list[in
     report.lines = len(seen)
 
 
-def _read(settings: Settings, reports: list[CorpusReport], progress: Callable[[str], None]) -> tuple[Trainer, Array]:
+def _read(settings: Settings, reports: list[CorpusReport], progress: Progress) -> tuple[Trainer, Array]:
     """Read one language's corpora. Returns their trainer, and each line's document number."""
     documents: list[int] = []
 
@@ -91,7 +99,7 @@ def _read(settings: Settings, reports: list[CorpusReport], progress: Callable[[s
             )
     no_words = np.empty(0, np.int64)
     stop_words = stop_word_hashes(language, rules) if options.drop_stop_words else no_words
-    return Trainer(corpus, labels, len(reports), options, stop_words), np.array(documents)
+    return Trainer(corpus, labels, len(reports), options, stop_words, language), np.array(documents)
 
 
 def _confusions(held: HeldOut, calibration: Calibration, domains: list[str]) -> Iterator[str]:
@@ -108,11 +116,15 @@ def _confusions(held: HeldOut, calibration: Calibration, domains: list[str]) -> 
             )
 
 
+def _domains_in(settings: Settings, language: str) -> list[str]:
+    return [name for name, domain in settings.domains.items() if domain.corpora_in(language)]
+
+
 def _build_language(
-    settings: Settings, language: str, folder: Path, report: BuildReport, progress: Callable[[str], None]
-) -> ProfileEntry:
-    """Train and save one language's profile, and return its entry for the manifest."""
-    domains = [name for name, domain in settings.domains.items() if domain.corpora_in(language)]
+    settings: Settings, language: str, outcomes: Outcomes, folder: Path, report: BuildReport, progress: Progress
+) -> tuple[Profile, Samples, ProfileEntry]:
+    """Train and save one language's profile. Returns it, samples of its corpora, and its entry for the manifest."""
+    domains = _domains_in(settings, language)
     reports = [CorpusReport(language, domain) for domain in domains]
     report.corpora += reports
     trainer, documents = _read(settings, reports, progress)
@@ -121,7 +133,7 @@ def _build_language(
     calibration = calibrate(held, len(domains), trainer.corpus.rules.weighs_style)
     warnings = [f"{one.domain}: {warning}" for one in reports for warning in one.tally.warnings or ()]
     warnings += _confusions(held, calibration, domains) if held else ()
-    if calibration.novelty is None:
+    if calibration.norms is None:
         warnings.append("too little text to calibrate well; only text of mostly unknown words will be unknown_domain")
 
     def save_model(component: int, model: Model) -> None:
@@ -137,21 +149,41 @@ def _build_language(
     (folder / language).mkdir()
     tables = trainer.fit(np.ones(len(trainer.corpus), bool), save_model)
     report.warnings += [f"{language}: {warning}" for warning in warnings]
-    entry = save_profile(
-        folder, Profile(language, tuple(domains), Tokeniser(trainer.corpus.rules), tables, calibration)
-    )
+    profile = Profile(language, tuple(domains), Tokeniser(trainer.corpus.rules), tables, calibration)
+    samples = trainer.samples() if outcomes.measurements or outcomes.corrections else []
+    if examples := list(outcomes.corrections.get(language, {}).values()):
+        progress(f"{language}: learning from {len(examples)} corrections")
+        table, lesson = learn_corrections(examples, profile, samples, settings.routing)
+        profile = replace(profile, tables=tables._replace(arrays=tables.arrays._replace(corrections=table)))
+        report.lessons.append(lesson)
+    entry = save_profile(folder, profile)
     entry["sizes"] = {one.domain: CorpusSize(lines=one.lines, tokens=one.tokens) for one in reports}
-    return entry
+    return profile, samples, entry
 
 
-def build(settings: Settings, out: Path | None = None, progress: Callable[[str], None] = lambda _: None) -> BuildReport:
+def build(settings: Settings, out: Path | None = None, progress: Progress = lambda _: None) -> BuildReport:
     """Build and publish the configured bundle, or write a candidate to `out`."""
-    if not settings.domains:
+    if not (settings.domains or settings.learning.outcomes):
         raise ConfigError('domains: none is configured; add a table such as [domains.law.corpora] with en = "law.tmx"')
-    report = BuildReport()
     languages = settings.corpus_languages()
+    if settings.learning.outcomes:
+        progress("reading the outcomes")
+    outcomes = gather(settings, {language: _domains_in(settings, language) for language in languages})
+    report, entries, gains = BuildReport(warnings=outcomes.warnings), {}, list[LearntGains]()
     is_live = out is None or out.resolve() == settings.bundle.resolve()
     with staged(out or settings.bundle, keep_previous=is_live) as folder:
-        entries = {language: _build_language(settings, language, folder, report, progress) for language in languages}
-        report.hash = write_manifest(folder, entries)
+        for language in sorted({*languages, *(source for source, _ in outcomes.measurements)}):
+            profile, samples = None, Samples()
+            if language in languages:
+                profile, samples, entries[language] = _build_language(
+                    settings, language, outcomes, folder, report, progress
+                )
+            for pair in sorted(pair for pair in outcomes.measurements if pair[0] == language):
+                examples = list(outcomes.measurements[pair].values())
+                progress(f"{' to '.join(pair)}: learning from {len(examples)} outcomes")
+                learnt, lesson, warnings = learn_gains(settings, pair, examples, profile, samples)
+                gains += [learnt] if learnt else []
+                report.lessons.append(lesson)
+                report.warnings += [f"{' to '.join(pair)}: {warning}" for warning in warnings]
+        report.hash = write_manifest(folder, entries, save_gains(folder, gains))
     return report

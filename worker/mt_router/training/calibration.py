@@ -1,14 +1,19 @@
-"""Fits all that a profile learns from held-out text: probabilities, novelty and the baseline for drift."""
+"""Fits all that a profile learns from held-out text: probabilities, norms and the baseline for drift."""
+
+import json
+from importlib.resources import files
 
 import numpy as np
 
 from mt_router.compiled.jit import Array
+from mt_router.model.fit import fit_of
 from mt_router.model.probabilities import domain_probabilities
-from mt_router.model.profile import Baseline, Calibration
+from mt_router.model.profile import Baseline, Calibration, models_from
 from mt_router.training.folds import HeldOut
 from mt_router.training.logit import fit_logit, prior
-from mt_router.training.novelty import FEWEST_DOCUMENTS, fit_novelty
+from mt_router.training.norms import fit_norms
 
+TRANSFER = files(__package__) / "transfer.json"  # what benchmarks/transfer.py fitted
 LONGEST_CALIBRATED = 20  # lines; longer documents are nearly all classed right, so they teach the fit nothing
 _WELL_COVERED = 1500  # held-out lines from which a domain has its full prior; set by hand
 
@@ -27,17 +32,21 @@ def _baseline(held: HeldOut, confidence: Array, domains: int) -> Baseline:
 
 
 def calibrate(held: HeldOut | None, domains: int, with_style: bool) -> Calibration:
-    """Fit the calibration to held-out documents. Without any, it is the prior."""
+    """Fit the calibration to held-out documents. Unless every domain has some, the probabilities are the prior's."""
+    calibration = Calibration(prior(domains, with_js=True), prior(domains, with_js=False))
     if held is None:
-        return Calibration(prior(domains, with_js=True), prior(domains, with_js=False), None, None)
+        return calibration
     usual, single = held.where(held.lines <= LONGEST_CALIBRATED), held.where(held.lines == 1)
+    counts = np.bincount(single.labels, minlength=domains)
     # Equal, except that a thin profile loses close calls: it fits a little of everyone's text.
-    priors = np.sqrt(np.minimum(np.bincount(single.labels), _WELL_COVERED))
-    documents = fit_logit(usual.measures, usual.js, usual.labels, priors, with_style)
-    enough = np.bincount(single.labels).min() >= FEWEST_DOCUMENTS
-    return Calibration(
-        documents,
-        fit_logit(single.measures, None, single.labels, priors, with_style),
-        fit_novelty(usual.measures, usual.js, usual.labels) if enough else None,
-        _baseline(held, domain_probabilities(documents, held.measures, held.js).max(axis=1), domains),
+    priors = np.sqrt(counts.clip(1, _WELL_COVERED))
+    if norms := fit_norms(usual, priors):
+        calibration = calibration._replace(norms=norms, **models_from(json.loads(TRANSFER.read_text())))
+    if not counts.all():
+        return calibration
+    calibration = calibration._replace(
+        documents=fit_logit(usual.measures, usual.js, usual.labels, priors, with_style),
+        sentences=fit_logit(single.measures, None, single.labels, priors, with_style),
     )
+    fit = fit_of(calibration, held.measures, domain_probabilities(calibration.documents, held.measures, held.js))
+    return calibration._replace(baseline=_baseline(held, fit.confidences.max(axis=1), domains))

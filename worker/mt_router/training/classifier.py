@@ -61,13 +61,18 @@ def _feature_scales(examples: svm.Examples, labels: Array, domains: int, feature
     return np.asarray(np.sqrt(inverse_frequency * contrast) * (frequencies > 0), np.float64)
 
 
+def gram_buckets(corpus: Corpus) -> int:
+    """Return the number of buckets that the corpus's character n-grams are hashed into."""
+    return min(_MOST_BUCKETS, _BUCKETS_PER_WORD * len(corpus.words))
+
+
 def fit_classifier(
     corpus: Corpus, index: NgramIndex, labels: Array, domains: int, chosen: Array
 ) -> tuple[Array, Array]:
     """Train on the chosen sentences, and return the evidence tables for terms and for character n-grams."""
     chosen = _sample(chosen, labels, domains)
     order = min(len(index.rows), corpus.rules.term_order)
-    terms, buckets = int(index.order_offsets[order]), min(_MOST_BUCKETS, _BUCKETS_PER_WORD * len(corpus.words))
+    terms, buckets = int(index.order_offsets[order]), gram_buckets(corpus)
     features = _term_features(corpus, terms, buckets)
     positions, offsets = ragged_take(corpus.sentences.offsets, chosen)
     sentence_terms = np.maximum(index.rows[:order, positions].T, UNKNOWN).ravel()

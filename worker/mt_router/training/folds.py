@@ -87,7 +87,7 @@ def _usable_lines(trainer: Trainer, folds: Array) -> Array:
 
 
 def score_held_out(trainer: Trainer, documents: Array) -> HeldOut | None:
-    """Score documents of each fold with tables from the others. Returns None if a domain cannot spare a line."""
+    """Score documents of each fold with tables from the others. Returns None if no domain can spare a line."""
     labels, folds = trainer.labels, assign_folds(trainer.labels, documents)
     usable, parts, seen = _usable_lines(trainer, folds), [], np.zeros(trainer.domains)
     for fold in _FOLD_ORDER:
@@ -105,7 +105,7 @@ def score_held_out(trainer: Trainer, documents: Array) -> HeldOut | None:
         del tables
         if seen.min() >= _ENOUGH_LINES:
             break
-    if not seen.all():
+    if not parts:
         return None
     *measures, js, held_labels, held_lines = map(np.concatenate, zip(*parts, strict=True))
     return HeldOut(Measures._make(measures), js, held_labels, held_lines)

@@ -14,14 +14,17 @@ from mt_router.model.evidence import COMMON, KNOWN, STOPS
 from mt_router.model.lookup import ModelTables
 from mt_router.model.markers import END
 from mt_router.model.scorer import Arrays, Tables
+from mt_router.model.terms import NO_TABLE
 from mt_router.text.stop_words import counted
 from mt_router.text.tokens import WORD, tokenise_texts
 from mt_router.training import kneser_ney
-from mt_router.training.classifier import fit_classifier
+from mt_router.training.classifier import fit_classifier, gram_buckets
 from mt_router.training.corpus import Corpus
+from mt_router.training.keyness import KeynessFitter
 from mt_router.training.ngrams import NgramIndex, index_ngrams
 
 _COMMON_WORDS = 100  # about a language's function words, which make up half of ordinary text
+_SAMPLE_LINES = 400
 _STOPS = ".?!。؟।۔"
 ModelHandler = Callable[[int, kneser_ney.Model], None]
 
@@ -35,6 +38,7 @@ class Trainer:
     domains: int
     options: Profiles
     stop_words: Array
+    language: str | None = None  # whose words at large keyness is measured against
 
     @cached_property
     def index(self) -> NgramIndex:
@@ -44,6 +48,10 @@ class Trainer:
     @cached_property
     def _ngram_table(self) -> Array:
         return make_table(self.index.keys(), len(self.corpus.words))
+
+    @cached_property
+    def _keyness(self) -> KeynessFitter:
+        return KeynessFitter(self.corpus, self.language, gram_buckets(self.corpus))
 
     def _positions(self, sentences: Array) -> Array:
         return np.flatnonzero(np.repeat(sentences, np.diff(self.corpus.sentences.offsets)))
@@ -76,6 +84,13 @@ class Trainer:
         familiarity[np.isin(self.corpus.vocabulary.hashes, stops)] = STOPS
         return familiarity
 
+    def samples(self) -> list[list[str]]:
+        """Draw some lines of each domain, as their tokens with spaces between them."""
+        random = np.random.default_rng(0)
+        members = (np.flatnonzero(self.labels == domain) for domain in range(self.domains))
+        drawn = (self.corpus.tokens_of(random.permutation(member)[:_SAMPLE_LINES]) for member in members)
+        return [list(map(" ".join, tokens.sentences())) for tokens in drawn]
+
     def _members(self, chosen: Array) -> list[Array]:
         return [self._positions(chosen & (self.labels == domain)) for domain in range(self.domains)]
 
@@ -106,5 +121,7 @@ class Trainer:
             *self._shares(counts),
             *self.language_models(chosen, on_model),
             *fit_classifier(self.corpus, self.index, self.labels, self.domains, np.flatnonzero(chosen)),
+            *self._keyness.fit(counts),
+            NO_TABLE,
         )
         return Tables(arrays, self.domains, self.options.order, self.options.drop_punctuation, self.corpus.rules)

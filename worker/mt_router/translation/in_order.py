@@ -19,7 +19,8 @@ _MOST_BYTES, _LEAST_BYTES = 8 << 20, 2000  # of documents that await their turn 
 class _Window(Generic[Origin]):
     """The documents under way, oldest first."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_bytes: int) -> None:
+        self.most_bytes = most_bytes
         self.changed, self.size, self.is_closed = threading.Condition(), 0, False
         self.entries: deque[tuple[Origin, int, Future[list[Fields]]]] = deque()
         self.failure: BaseException | None = None
@@ -36,7 +37,7 @@ class _Window(Generic[Origin]):
                 deliver(origin, results, not (self.entries and self.entries[0][2].done()))
                 with self.changed:
                     self.size -= size
-                    if self.size <= _MOST_BYTES * 3 // 4:  # The reader then adds many at once.
+                    if self.size <= self.most_bytes * 3 // 4:  # The reader then adds many at once.
                         self.changed.notify_all()
         except BaseException as error:
             with self.changed:
@@ -48,16 +49,17 @@ def translate_in_order(
     translator: Translator,
     routed: Iterable[tuple[Origin, bytes, Answer]],
     deliver: Callable[[Origin, list[Fields], bool], None],
+    most_bytes: int = _MOST_BYTES,
 ) -> None:
     """Translate routed records. Another thread calls `deliver` for each, and says whether a pause follows it."""
-    window = _Window[Origin]()
+    window = _Window[Origin](most_bytes)
     (writer := threading.Thread(target=window.drain, args=(deliver,), daemon=True)).start()
     with event_loop(translator.close) as loop:
         try:
             for origin, record, answer in routed:
                 size = max(len(record), _LEAST_BYTES) * (len(answer) if isinstance(answer, list) else 1)
                 with window.changed:
-                    window.changed.wait_for(lambda: window.size < _MOST_BYTES or window.failure)
+                    window.changed.wait_for(lambda: window.size < most_bytes or window.failure)
                     if window.failure:
                         break
                     future = asyncio.run_coroutine_threadsafe(translator.results(record, answer), loop)

@@ -3,7 +3,7 @@
 from mt_router.config.settings import Settings
 from mt_router.messages.decision import Reason
 from mt_router.routing.assessment import Assessment
-from mt_router.routing.eligibility import EligibleEngines
+from mt_router.routing.gains import Estimator
 from mt_router.routing.step import Shortlist, Step, Unavailable
 
 
@@ -12,8 +12,8 @@ class Availability(Step):
 
     always_runs = True
 
-    def __init__(self, settings: Settings, eligible: EligibleEngines) -> None:
-        super().__init__(settings, eligible)
+    def __init__(self, settings: Settings, estimator: Estimator) -> None:
+        super().__init__(settings, estimator)
         self._drained = frozenset(name for name, engine in settings.engines.items() if engine.drained)
 
     def apply(self, assessment: Assessment, shortlist: Shortlist, unavailable: Unavailable) -> Shortlist | None:

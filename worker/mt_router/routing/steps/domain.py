@@ -1,55 +1,62 @@
-"""The step that gives a document to the specialist for its domain."""
+"""The step that gives a document to a specialist, if the prior expects that to gain."""
 
 from mt_router.config.settings import Settings
 from mt_router.messages.decision import Reason
 from mt_router.routing.assessment import Assessment
-from mt_router.routing.eligibility import EligibleEngines
+from mt_router.routing.gains import Estimator
+from mt_router.routing.prior import BLEND_SHARE
 from mt_router.routing.step import Shortlist, Step, Unavailable
 
-# The share of a blend's tokens that one specialist must serve to get it whole. Set by hand: a specialist can lose
-# more on foreign text than it gains on its own, so a bare majority is not enough.
-BLEND_SHARE = 0.8
 _PROBABILITY = "{0} has probability {1:.2f}, and min_confidence is {2}"
-_SHARE = "it blends domains: {0} has {1:.0%} of its tokens, and {2:.0%} is needed"
+_SHARE = f"it blends domains: {{0}} has {{1:.0%}} of its familiar tokens, and {BLEND_SHARE:.0%} is needed"
 _BY_RULE = {
     "likelihood": "the model of {0} gives the text the highest likelihood",
     "js": "{0} has the lowest JS at equal profile sizes",
     "weight": "{0} has the heaviest mixture weight",
 }
+_GAINS = "; {3} is expected to gain {4:.1f}"
 
 
 class Domain(Step):
-    """Ranks first the engine whose domains are probable enough, and otherwise the fallbacks.
+    """Ranks first a specialist whose prior gain is positive, and otherwise the fallbacks.
 
     An engine's probability is the sum over its domains, so it need not be clear which of them the text is.
     """
 
-    def __init__(self, settings: Settings, eligible: EligibleEngines) -> None:
-        super().__init__(settings, eligible)
-        self._needed = settings.routing.min_confidence if settings.routing.rule == "calibrated" else 0.0
+    def __init__(self, settings: Settings, estimator: Estimator) -> None:
+        super().__init__(settings, estimator)
+        eligible, self._needed = self.eligible, settings.routing.min_confidence
+        self._is_calibrated = settings.routing.rule == "calibrated"
         self._why = _BY_RULE.get(settings.routing.rule, _PROBABILITY)
-        self._rankings = [specialists + eligible.fallbacks for specialists in eligible.specialists]
+        others = [name for name in eligible.names if eligible.domains_of[name]]
+        self._candidates = [
+            [(name, estimator.columns[name]) for name in dict.fromkeys(specialists + others)]
+            for specialists in eligible.specialists
+        ]
         self._unserved = [domain for domain, specialists in enumerate(eligible.specialists) if not specialists]
 
     def apply(self, assessment: Assessment, shortlist: Shortlist, unavailable: Unavailable) -> Shortlist | None:
-        best, probability = assessment.domain, assessment.probabilities[assessment.domain]
-        needed, why = (max(self._needed, BLEND_SHARE), _SHARE) if assessment.is_blend else (self._needed, self._why)
-        values = (self.eligible.domains[best], probability, needed)
-        if probability < needed:
-            return self._by_sums(assessment, needed, why, values)
-        if self.eligible.specialists[best]:
-            return Shortlist(self._rankings[best], Reason.MATCHED, why, values)
-        why += "; no eligible engine lists that domain"
-        return Shortlist(self.eligible.fallbacks, Reason.NO_SPECIALIST, why, values)
+        if assessment.language_problem:
+            return None
+        best, gains = assessment.domain, self.estimator.gains(assessment.reading).prior[assessment.row].tolist()
+        why = _SHARE if assessment.is_blend else self._why
+        values: tuple[object, ...] = (self.eligible.domains[best], assessment.probabilities[best], self._needed)
+        if gaining := [name for name, column in self._candidates[best] if gains[column] > 0]:
+            values += (gaining[0], gains[self.estimator.columns[gaining[0]]])
+            return Shortlist(gaining + self.eligible.fallbacks, Reason.MATCHED, why + _GAINS, values)
+        return Shortlist(self.eligible.fallbacks, *self._why_not(assessment, why, values))
 
-    def _by_sums(self, assessment: Assessment, needed: float, why: str, values: tuple[object, ...]) -> Shortlist:
-        """Rank the engines for a document whose best domain is not probable enough alone."""
-        eligible, probabilities, best = self.eligible, assessment.probabilities, assessment.domain
-        for engine in (*eligible.specialists[best], *eligible.names):
-            if (total := sum(probabilities[one] for one in eligible.domains_of[engine])) >= needed:
-                why += "; the domains of {3} together have {4:.2f}"
-                return Shortlist([engine, *self._rankings[best]], Reason.MATCHED, why, (*values, engine, total))
-        if (total := sum(probabilities[one] for one in self._unserved)) >= needed:
-            why += "; the domains that no eligible engine lists together have {3:.2f}"
-            return Shortlist(eligible.fallbacks, Reason.NO_SPECIALIST, why, (*values, total))
-        return Shortlist(eligible.fallbacks, Reason.AMBIGUOUS, why + "; no engine's domains reach that", values)
+    def _why_not(
+        self, assessment: Assessment, why: str, values: tuple[object, ...]
+    ) -> tuple[Reason, str, tuple[object, ...]]:
+        if assessment.is_novel and assessment.novelty > 1:
+            why = "it is unlike the corpora: its novelty is {:.2f}, which is above 1"
+            return Reason.UNKNOWN_DOMAIN, why, (assessment.novelty,)
+        if assessment.is_novel:
+            why = "only {} of its {} words occur in any corpus"
+            return Reason.UNKNOWN_DOMAIN, why, (assessment.known_words, assessment.words)
+        probabilities = assessment.probabilities
+        needed = max(self._needed, BLEND_SHARE) if assessment.is_blend else self._needed
+        if not self._is_calibrated or sum(probabilities[one] for one in self._unserved) >= needed:
+            return Reason.NO_SPECIALIST, why + "; no eligible engine lists the likely domains", values
+        return Reason.AMBIGUOUS, why + "; no specialist is expected to gain", values

@@ -16,5 +16,8 @@ class Language(Step):
     """Falls back if the language is unknown, has no profiles, or is not the declared one."""
 
     def apply(self, assessment: Assessment, shortlist: Shortlist, unavailable: Unavailable) -> Shortlist | None:
-        problem = assessment.language_problem
-        return self.fall_back(problem, _WHY[problem]) if problem else None
+        if (problem := assessment.language_problem) is None:
+            return None
+        # Outcomes may still know of a better engine for a language that has no profiles.
+        is_final = problem is not Reason.UNSUPPORTED_LANGUAGE or not self.estimator.measured
+        return Shortlist(self.eligible.fallbacks, problem, _WHY[problem], is_final=is_final)

@@ -1,0 +1,85 @@
+"""What router.toml says that each engine gains: by its domains and reach, and by the `[quality]` table."""
+
+import numpy as np
+
+from mt_router.compiled.jit import Array
+from mt_router.config.settings import Settings
+from mt_router.model.fit import Fit
+from mt_router.model.learnt import points_per_unit
+from mt_router.routing.eligibility import EligibleEngines
+
+# What a specialist is expected to gain over a general engine before any is measured, in chrF points.
+# docs/results.md#the-prior says how they were chosen.
+OWN_GAIN = 5.0  # on text like its domains' corpora
+BROAD_GAIN = 0.625  # on their subjects from other sources, if its reach is broad
+LOSS = 1.25  # what it loses on anything else
+_BREAK_EVEN = LOSS / (OWN_GAIN + LOSS)  # the familiarity at which a narrow specialist neither gains nor loses
+# A short line can look familiar by a word or two, and has little to gain. So it must be surer, up to these lengths.
+_SHORT_TOKENS, _SHORT_FAMILIARITY = (25, 40), 0.55
+# The share of a blend's familiar tokens that one specialist must serve to get it whole. Set by hand: a specialist can
+# lose more on another's text than the prior allows for, so a bare majority is not enough.
+BLEND_SHARE = 0.8
+
+
+def least_familiarity(tokens: Array) -> Array:
+    """Return the familiarity below which a text of each length is taken to be foreign."""
+    return np.interp(tokens, _SHORT_TOKENS, (_SHORT_FAMILIARITY, _BREAK_EVEN))
+
+
+def _product(rows: Array, table: Array) -> Array:
+    return np.einsum("rd,de->re", rows, table)  # type: ignore[no-any-return]  # BLAS's threads would spin.
+
+
+class Prior:
+    """The expected gains of the eligible engines over a general one, before any outcome."""
+
+    def __init__(self, settings: Settings, eligible: EligibleEngines) -> None:
+        engines = [settings.engines[name] for name in eligible.names]
+        self._needed = settings.routing.min_confidence
+        self._serves = np.zeros((len(eligible.domains), len(engines)))  # [domain, engine]
+        for column, name in enumerate(eligible.names):
+            self._serves[eligible.domains_of[name], column] = 1
+        self._is_broad = np.array([engine.reach == "broad" for engine in engines], bool)
+        self._is_specialist = np.array([bool(engine.domains) and not engine.fallback for engine in engines], bool)
+        self._floors = -LOSS * self._is_specialist  # on text that is not an engine's own
+        self._table = np.where(self._serves, OWN_GAIN, self._floors)  # on familiar text, as [domain, engine]
+        self.is_rated = np.zeros(self._table.shape, bool)
+        if settings.routing.rule == "calibrated" and settings.quality:
+            self._rate(settings.quality, eligible)
+
+    def _rate(self, quality: dict[str, dict[str, float]], eligible: EligibleEngines) -> None:
+        """Put the quality table's figures in place of the usual gains.
+
+        They count from the first fallback's, or else from those of the domain's usual engine. A domain in which
+        neither is rated is left as it is.
+        """
+        scale = points_per_unit(max((abs(figure) for row in quality.values() for figure in row.values()), default=0))
+        rated = [column for column, name in enumerate(eligible.names) if name in quality]
+        for row, domain in enumerate(eligible.domains):
+            candidates = (*eligible.fallbacks[:1], eligible.usual_engine(row) or "")
+            if anchor := next((name for name in candidates if domain in quality.get(name, ())), None):
+                figures = np.array([quality[eligible.names[column]][domain] for column in rated])
+                level = self._table[row, eligible.names.index(anchor)]
+                self._table[row, rated] = level + scale * (figures - quality[anchor][domain])
+                self.is_rated[row, rated] = True
+
+    def usual(self, fit: Fit, is_blend: Array) -> Array:
+        """Return the gains by domains and reach alone, as `[document, engine]`.
+
+        An engine whose domains are not probable enough is taken to have none of the text.
+        """
+        own, foreign = _product(fit.familiar, self._serves), _product(fit.foreign, self._serves)
+        needed = np.maximum(self._needed, is_blend * BLEND_SHARE)
+        is_probable = _product(fit.confidences, self._serves) >= needed[:, None]
+        gains = (OWN_GAIN + LOSS) * own + (BROAD_GAIN + LOSS) * self._is_broad * foreign
+        return np.maximum(gains * is_probable - LOSS, self._floors)  # type: ignore[no-any-return]
+
+    def with_quality(self, fit: Fit, usual: Array) -> Array:
+        """Replace the usual gains of the rated engines, for the documents that are mostly of rated domains."""
+        if not self.is_rated.any():
+            return usual
+        on_subject = np.where(self._serves * self._is_broad, self._table * BROAD_GAIN / OWN_GAIN, self._floors)
+        gains = _product(fit.familiar, self._table - self._floors) + _product(fit.foreign, on_subject - self._floors)
+        probabilities = fit.familiar + fit.foreign
+        applies = 2 * _product(probabilities, self.is_rated.astype(float)) > probabilities.sum(axis=1, keepdims=True)
+        return np.where(applies, gains + self._floors, usual)
