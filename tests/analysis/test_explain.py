@@ -27,7 +27,7 @@ def test_the_trace_has_every_step_in_order_and_what_it_did(own_sample):
             "ranks",
             ["manuals", "general"],
             "matched",
-            "manuals has probability 1.00, and min_confidence is 0.6; manuals is expected to gain 4.9",
+            "manuals has probability 1.00, and min_confidence is 0.6",
         ],
         ["Availability", "ranks", ["general"], "diverted", "manuals is drained"],
     ]

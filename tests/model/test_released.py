@@ -129,3 +129,9 @@ def test_it_takes_markdown_and_other_spellings_of_its_language(released):
     router, text = Router.from_config(released), "Close the valve and remove the filter."
     dressed = document(f"**{text}**\n\n    code", source_lang="eng", format="markdown")
     assert router.route(dressed)["js"] == router.route(document(text))["js"]
+
+
+def test_a_broad_engine_needs_a_bundle_that_can_tell_subjects(released):
+    released.write_text(released.read_text().replace("[engines.news]", '[engines.news]\nreach = "broad"'))
+    with pytest.raises(RouterError, match=r"engines\.news\.reach: a bundle of format 1 .* run `mt-router build`"):
+        Router.from_config(released)

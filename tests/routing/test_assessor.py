@@ -186,8 +186,9 @@ def test_a_sentence_is_no_repeat_of_another_documents(router):
     assert together.probabilities == pytest.approx(alone.probabilities)
 
 
-def test_text_of_no_domain_has_little_confidence(router):
-    recipe = (
-        "Whisk the eggs with sugar until pale. Fold in flour and melted butter. Bake until golden, then let it cool."
+def test_confidence_allows_for_text_of_no_domain_unless_the_unknown_rate_is_zero(router):
+    sent = document(
+        "Our cat adores warm laundry, cardboard boxes and sleepy afternoons. She purrs whenever anyone sings."
     )
-    assert router.route(document(recipe))["confidence"] < 0.6 < router.route(document(MANUALS))["confidence"]
+    trusting = with_settings(router, routing={"unknown_rate": 0})
+    assert router.route(sent)["confidence"] < 0.5 < trusting.route(sent)["confidence"]

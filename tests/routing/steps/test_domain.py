@@ -59,7 +59,7 @@ def test_the_domains_other_specialists_follow_and_then_the_fallbacks():
     engines = GENERAL | {"first": {"domains": "a"}, "wrong": {"domains": "b"}, "second": {"domains": "a"}}
     shortlist = run_step(Domain, assessed([0.9, 0.1, 0]), engines)
     assert shortlist.engines == ["first", "second", "general"]
-    assert shortlist.explanation() == "a has probability 0.90, and min_confidence is 0.6; first is expected to gain 4.4"
+    assert shortlist.explanation() == "a has probability 0.90, and min_confidence is 0.6"
 
 
 def test_an_ambiguous_document_has_only_the_fallbacks():

@@ -56,5 +56,6 @@ def features(norms: Norms, measures: Measures, among_domains: Array) -> Array:
 def log_odds(network: Network, inputs: Array) -> Array:
     """Return the log-odds that each row of features is of familiar text."""
     # einsum, not BLAS: its threads would spin beside every small batch.
-    hidden = np.einsum("rf,fu->ru", inputs.clip(network.least, network.most), network.hidden) + network.hidden_biases
+    inputs, slopes = inputs.clip(network.least, network.most).astype(np.float32), network.hidden.astype(np.float32)
+    hidden = np.einsum("rf,fu->ru", inputs, slopes) + network.hidden_biases.astype(np.float32)
     return np.einsum("ru,u->r", np.tanh(hidden), network.output[:-1]) + network.output[-1]  # type: ignore[no-any-return]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mt_router.compiled.jit import lengths_of
 from mt_router.messages.document import Content
 from mt_router.model.fit import Fit
 from mt_router.routing.gains import Reading
@@ -19,7 +20,7 @@ def find_blends(scorer: ProfileScorer, batch: ScoredBatch, contents: Sequence[Co
     Returns the row of each, with the share of its tokens that are familiar text of each domain.
     """
     rows, groups, owners, domains_of, sizes = list[int](), [], [], [], []
-    for row in np.flatnonzero(batch.is_novel).tolist():
+    for row in np.flatnonzero(batch.is_novel & (lengths_of(batch.text.document_offsets) > 1)).tolist():
         span = batch.sentences_of(row)
         domains, tokens = batch.sentence_domains[span], batch.scores.sentences.tokens[span]
         if (domains != domains[0]).any():

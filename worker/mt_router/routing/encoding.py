@@ -71,7 +71,7 @@ class Encoder:
                 assessment, document = choice.assessment, choice.assessment.document
                 own = _choice_json(self._hash, choice.engine, choice.reason, choice.preferred, document.detected_lang)
                 scores = scores_of(assessment.batch)[assessment.row] if assessment.batch else _NO_SCORES
-                payload = b"".join((document.raw[:-1], own, choice.gains.json(assessment.row), scores))
+                payload = b"".join((document.raw[:-1], own, choice.gains.json[assessment.row], scores))
                 decisions.append(EncodedDecision(payload, choice.engine, choice.reason, assessment.best))
             answers.append(decisions)
         return answers

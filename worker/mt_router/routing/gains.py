@@ -1,10 +1,10 @@
 """Estimates what each eligible engine gains on each document: the prior, and all the evidence that there is."""
 
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
-import orjson
 
 from mt_router.compiled.jit import Array
 from mt_router.config.settings import Settings
@@ -12,10 +12,11 @@ from mt_router.messages.decision import Expectation
 from mt_router.model.fit import Fit
 from mt_router.model.learnt import LearntGains
 from mt_router.routing.eligibility import EligibleEngines
+from mt_router.routing.gain_writer import ONE, GainWriter
 from mt_router.routing.prior import Prior
 from mt_router.text.batch import TextBatch
 
-_PLACES = 2
+_MOST_GAIN = 1e9  # so that any figure in a table fits an integer
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,25 +38,54 @@ class Reading:
 UNREAD = Reading.of_text(None)
 
 
-@dataclass(frozen=True, eq=False)
+def _row_keys(values: Array) -> list[bytes]:
+    """Return each row as bytes, so that what follows from a row can be worked out once for all that are like it."""
+    values = np.column_stack([values, np.full(len(values), -1)]).astype(np.int16)
+    return values.view(f"V{values.itemsize * values.shape[1]}").ravel().tolist()  # type: ignore[no-any-return]
+
+
 class Gains:
     """The expected gains for a batch, as `[document, engine]`, in the order of the eligible engines."""
 
-    prior: Array  # by domains and reach alone
-    expected: Array  # with the evidence
-    _printed: Array  # those, counted from the first fallback's and rounded
-    _names: list[str]
-    _basis: dict[str, Any]
-    _template: bytes
+    def __init__(self, estimator: "Estimator", prior: Array, expected: Array) -> None:
+        self.prior, self.expected = prior, expected  # by domains and reach alone, and with the evidence
+        self._names, self._basis, self._writer = estimator.eligible.names, estimator.basis, estimator.writer
+        self._fallbacks = [estimator.columns[name] for name in estimator.eligible.fallbacks]
+        self._known = [estimator.columns[name] for name in (*estimator.measured, *estimator.rated)]
+
+    @cached_property
+    def gaining(self) -> list[bytes]:
+        """For each document, the engines whose prior gain is positive, as `Estimator.engines_in` reads them."""
+        return _row_keys(np.where(self.prior > 0, np.arange(len(self._names)), -1))
+
+    @cached_property
+    def rankings(self) -> list[bytes]:
+        """Likewise the best first, by the evidence. Beside those and the fallbacks, it has any that beats them all."""
+        floor = self.expected[:, self._fallbacks].max(axis=1, keepdims=True) if self._fallbacks else 0
+        is_listed = self.prior > 0
+        is_listed[:, self._known] |= self.expected[:, self._known] > floor
+        is_listed[:, self._fallbacks] = True
+        order = np.argsort(np.where(is_listed, -self.expected, np.inf), axis=1, kind="stable")
+        return _row_keys(np.where(np.take_along_axis(is_listed, order, axis=1), order, -1))
+
+    @cached_property
+    def _hundredths(self) -> Array:
+        base = self.expected[:, self._fallbacks[:1]] if self._fallbacks else 0
+        return np.rint(ONE * (self.expected - base).clip(-_MOST_GAIN, _MOST_GAIN)).astype(np.int64, order="C")  # type: ignore[no-any-return]
+
+    @cached_property
+    def json(self) -> list[memoryview]:
+        """Each document's `mt_router` field as JSON, to follow other fields."""
+        return self._writer.write(self._hundredths)
 
     def fields(self, row: int) -> Expectation:
-        """Return one document's `mt_router` field."""
+        """Return one document's `mt_router` field. Its gains are counted from the first fallback's."""
         basis: Any = {name: value.copy() for name, value in self._basis.items()}
-        return {"gains": dict(zip(self._names, self._printed[row].tolist(), strict=True)), **basis}  # type: ignore[typeddict-item]
+        return {"gains": dict(zip(self._names, (self._hundredths[row] / ONE).tolist(), strict=True)), **basis}  # type: ignore[typeddict-item]
 
-    def json(self, row: int) -> bytes:
-        """Return the same as JSON, to follow other fields."""
-        return self._template % tuple(self._printed[row].tolist())
+
+def _engines_in(names: list[str], key: bytes) -> list[str]:
+    return [names[column] for column in np.frombuffer(key, np.int16).tolist() if column >= 0]
 
 
 class Estimator:
@@ -79,11 +109,10 @@ class Estimator:
         self._base_columns = [column for column, name in enumerate(self.measured) if name in bases]
         self.rated = [name for name, own in zip(eligible.names, self.prior.is_rated.T, strict=True) if own.any()]
         sources = {"prior": True, "corrections": is_corrected, "quality": self.rated, "outcomes": self.measured}
-        self._basis: dict[str, Any] = {"basis": [name for name, is_used in sources.items() if is_used]}
-        self._basis |= {"outcomes": self.measured} if self.measured else {}
-        gains = ",".join(f'"{name}":%.{_PLACES}f' for name in eligible.names)  # No name needs escaping.
-        start = f',"mt_router":{{"gains":{{{gains}}},'
-        self._template = start.encode() + orjson.dumps(self._basis)[1:]
+        self.basis: dict[str, Any] = {"basis": [name for name, is_used in sources.items() if is_used]}
+        self.basis |= {"outcomes": self.measured} if self.measured else {}
+        self.writer = GainWriter(eligible.names, self.basis)
+        self.engines_in = lru_cache(maxsize=1024)(partial(_engines_in, eligible.names))
         self._unread: Gains | None = None
 
     def _with_outcomes(self, learnt: LearntGains, reading: Reading, before: Array) -> Array:
@@ -102,15 +131,13 @@ class Estimator:
         expected = self.prior.with_quality(reading.fit, prior)
         if self._learnt and self.measured:
             expected = self._with_outcomes(self._learnt, reading, expected)
-        base = expected[:, [self.columns[self.eligible.fallbacks[0]]]] if self.eligible.fallbacks else 0
-        printed = (expected - base).round(_PLACES) + 0.0  # never -0.0
-        return Gains(prior, expected, printed, self.eligible.names, self._basis, self._template)
+        return Gains(self, prior, expected)
 
     def gains(self, reading: Reading) -> Gains:
         """Return the gains for a batch, which are worked out once."""
+        if gains := reading.gains.get(self):
+            return gains
         if reading is UNREAD:  # It outlives every router, so it must keep nothing.
             self._unread = self._unread or self._estimate(reading)
             return self._unread
-        if (gains := reading.gains.get(self)) is None:
-            gains = reading.gains[self] = self._estimate(reading)
-        return gains
+        return reading.gains.setdefault(self, self._estimate(reading))

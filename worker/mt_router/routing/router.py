@@ -30,7 +30,7 @@ from mt_router.routing.policy import Choice, Chosen, Policy
 from mt_router.routing.step import Unavailable
 
 _ALL_AVAILABLE = Unavailable()
-_BYTES_AT_ONCE = 256 << 10  # Enough to spread NumPy's overhead, little enough to stay in cache.
+_BYTES_AT_ONCE = 512 << 10  # Enough to spread NumPy's overhead, little enough to stay in cache.
 _LARGE_BLOCK = 16 << 20  # bytes; more than all of a chunk's arrays
 _LEAST_BYTES = 100  # for each document, so that a chunk of tiny or rejected ones ends too
 

@@ -27,6 +27,7 @@ MIN_KNOWN_SHARE = 0.35
 # Its language is checked if a smaller share of its words are among the commonest. Both shares were set by hand, below
 # what nearly all held-out text has, and benchmarks/constants.py tries others.
 MIN_COMMON_SHARE = 0.2
+_VOUCHED_SHARE = 0.8  # of known words, from which familiar text is spared that check
 _TIE_BREAK = 1e-9  # too small to outweigh any weight that a decision prints
 
 
@@ -80,12 +81,15 @@ class ProfileScorer:
         calibration, (measures, js) = self.profile.calibration, self._prose(text, scores, contents)
         among_domains = domain_probabilities(calibration.documents, measures, js)
         fit, is_known = self._fit(text, measures, among_domains)
-        probabilities = fit.confidences
+        probabilities, counts = fit.confidences, measures.word_counts
         domains = self._best_domains(text, scores, probabilities + _TIE_BREAK * among_domains)
         novelties = self._novelty(fit, measures, js, domains)
         is_long_enough = scores.documents.word_counts[:, WORDS] >= self._routing.min_words
         is_judged = is_long_enough & (self._routing.rule == "calibrated")  # The papers' rules always name a domain.
-        is_wrong_language = self._in_wrong_language(is_judged, measures.word_counts, contents)
+        is_vouched = (
+            (novelties <= 1) & fit.foreign.any(axis=1) & (counts[:, KNOWN] >= _VOUCHED_SHARE * counts[:, WORDS])
+        )
+        is_wrong_language = self._in_wrong_language(is_judged & ~is_vouched, counts, contents)
         is_novel = is_judged & ~is_wrong_language & ((novelties > 1) | ~is_known)
         if self._routing.rule != "calibrated":
             fit = Fit.all_familiar(np.eye(len(self.profile.domains))[domains])

@@ -14,7 +14,7 @@ _BY_RULE = {
     "js": "{0} has the lowest JS at equal profile sizes",
     "weight": "{0} has the heaviest mixture weight",
 }
-_GAINS = "; {3} is expected to gain {4:.1f}"
+_MATCHED, _UNKNOWN = Reason.MATCHED, Reason.UNKNOWN_DOMAIN  # An enum is slow to look a member up in.
 
 
 class Domain(Step):
@@ -28,35 +28,33 @@ class Domain(Step):
         eligible, self._needed = self.eligible, settings.routing.min_confidence
         self._is_calibrated = settings.routing.rule == "calibrated"
         self._why = _BY_RULE.get(settings.routing.rule, _PROBABILITY)
-        others = [name for name in eligible.names if eligible.domains_of[name]]
-        self._candidates = [
-            [(name, estimator.columns[name]) for name in dict.fromkeys(specialists + others)]
-            for specialists in eligible.specialists
-        ]
         self._unserved = [domain for domain, specialists in enumerate(eligible.specialists) if not specialists]
 
     def apply(self, assessment: Assessment, shortlist: Shortlist, unavailable: Unavailable) -> Shortlist | None:
         if assessment.language_problem:
             return None
-        best, gains = assessment.domain, self.estimator.gains(assessment.reading).prior[assessment.row].tolist()
+        best, gains = assessment.domain, self.estimator.gains(assessment.reading)
+        gaining = self.estimator.engines_in(gains.gaining[assessment.row])
+        if assessment.is_novel and not gaining:
+            return self._unknown(assessment)
         why = _SHARE if assessment.is_blend else self._why
-        values: tuple[object, ...] = (self.eligible.domains[best], assessment.probabilities[best], self._needed)
-        if gaining := [name for name, column in self._candidates[best] if gains[column] > 0]:
-            values += (gaining[0], gains[self.estimator.columns[gaining[0]]])
-            return Shortlist(gaining + self.eligible.fallbacks, Reason.MATCHED, why + _GAINS, values)
-        return Shortlist(self.eligible.fallbacks, *self._why_not(assessment, why, values))
+        values = (self.eligible.domains[best], assessment.probabilities[best], self._needed)
+        if not gaining:
+            return self._without_gain(assessment, why, values)
+        if len(gaining) > 1:
+            gaining = sorted(gaining, key=lambda name: name not in self.eligible.specialists[best])
+        return Shortlist(gaining + self.eligible.fallbacks, _MATCHED, why, values)
 
-    def _why_not(
-        self, assessment: Assessment, why: str, values: tuple[object, ...]
-    ) -> tuple[Reason, str, tuple[object, ...]]:
-        if assessment.is_novel and assessment.novelty > 1:
+    def _unknown(self, assessment: Assessment) -> Shortlist:
+        if assessment.novelty > 1:
             why = "it is unlike the corpora: its novelty is {:.2f}, which is above 1"
-            return Reason.UNKNOWN_DOMAIN, why, (assessment.novelty,)
-        if assessment.is_novel:
-            why = "only {} of its {} words occur in any corpus"
-            return Reason.UNKNOWN_DOMAIN, why, (assessment.known_words, assessment.words)
-        probabilities = assessment.probabilities
+            return Shortlist(self.eligible.fallbacks, _UNKNOWN, why, (assessment.novelty,))
+        why = "only {} of its {} words occur in any corpus"
+        return Shortlist(self.eligible.fallbacks, _UNKNOWN, why, (assessment.known_words, assessment.words))
+
+    def _without_gain(self, assessment: Assessment, why: str, values: tuple[object, ...]) -> Shortlist:
         needed = max(self._needed, BLEND_SHARE) if assessment.is_blend else self._needed
-        if not self._is_calibrated or sum(probabilities[one] for one in self._unserved) >= needed:
-            return Reason.NO_SPECIALIST, why + "; no eligible engine lists the likely domains", values
-        return Reason.AMBIGUOUS, why + "; no specialist is expected to gain", values
+        if not self._is_calibrated or sum(map(assessment.probabilities.__getitem__, self._unserved)) >= needed:
+            why += "; no eligible engine lists the likely domains"
+            return Shortlist(self.eligible.fallbacks, Reason.NO_SPECIALIST, why, values)
+        return Shortlist(self.eligible.fallbacks, Reason.AMBIGUOUS, why + "; no specialist is expected to gain", values)
