@@ -17,6 +17,7 @@ import mt_router.engine
 from helpers.bilingual import SAMPLE, mirrored, write
 from helpers.charts import rendered
 from helpers.commands import cli, cli_here
+from helpers.engines import connect
 from helpers.needs import program
 from helpers.pipeline import WorkerProcess, wait_for
 from helpers.shared_data import ROOT
@@ -24,6 +25,7 @@ from helpers.simulation import Simulation
 from helpers.texts import MANUALS, NEWS, document
 from mt_router import Router
 from mt_router.config.load import parse_settings
+from mt_router.corpora.outcomes import read_outcomes
 from mt_router.stream.backend import Outgoing, TopicSpec
 
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -108,7 +110,16 @@ def test_every_block_is_of_a_kind_that_is_checked():
 
 @pytest.mark.parametrize("page", pages_with("sh", "mt-router "))
 def test_commands_succeed(page, folder, monkeypatch):
+    if page == "learning.md":  # Its reader has been told to add connectors, and its first fragment.
+        stand_in = {"kind": "python", "callable": "mt_router.translation.stand_in:capitals"}
+        config = connect(folder / "router.toml", general=stand_in, manuals=stand_in)
+        config.write_text(config.read_text() + blocks(page, "toml")[0])
     assert any(run_shell(page, monkeypatch))
+
+
+def test_the_outcomes_shown_are_read(folder):
+    (folder / "shown.jsonl").write_text("".join(blocks("learning.md", "json")), encoding="utf-8")
+    assert ["domain" in one for _, one in read_outcomes(folder / "shown.jsonl")] == [False, False, True]
 
 
 @pytest.mark.parametrize("page", pages_with("sh", f"mt-router ({'|'.join(NEED_KAFKA)})"))

@@ -82,7 +82,7 @@ def _gains(policy: Policy, choice: Choice) -> dict[str, ExpectedGain]:
         grounds += ["the quality table"] * (name in estimator.rated)
         grounds += [f"{estimator.measured[name]:,} outcomes"] if name in estimator.measured else []
         found[name] = ExpectedGain(
-            prior=round(float(prior[column]), 2), expected=expected[name], rests_on=", ".join(grounds)
+            prior=round(float(prior[column]), 2) + 0.0, expected=expected[name], rests_on=", ".join(grounds)
         )
     return found
 
