@@ -71,7 +71,7 @@ def test_only_a_tenants_own_text_reaches_its_engine_and_a_pinned_document_reache
         document(LINES[2], pin_engine="loud"),
     ]
     config.with_name("sent.jsonl").write_text("".join(json.dumps(one | {"reference": "x"}) + "\n" for one in sent))
-    assert "1 text(s) are left out" in trial(config, "--to", "de", file="sent.jsonl").stderr
+    assert "left out 1 text(s) that are pinned" in trial(config, "--to", "de", file="sent.jsonl").stderr
     assert (engines["private"].texts, sorted(engines["loud"].texts)) == ([LINES[0]], sorted(LINES[:2]))
     trial(config, "--tenant", "acme")
     assert set(engines["private"].texts) == set(LINES)
@@ -88,7 +88,11 @@ def test_a_larger_sample_sends_only_what_is_new(config, engines):
 def test_failed_translations_are_sent_again_and_join_their_outcomes(config, engines):
     engines["loud"].script = lambda _: failing(403)
     result = trial(config, "--wait", 0)
-    assert (result.returncode, "engine loud" in result.stderr, LINES[0] in result.stderr) == (1, True, False)
+    assert (result.returncode, "memory.tsv, segment 1: " in result.stderr, LINES[0] in result.stderr) == (
+        1,
+        True,
+        False,
+    )
     engines["loud"].script = lambda _: None
     assert trial(config).returncode == 0
     assert [sorted(one["translations"]) for one in outcomes(config)] == [["loud", "plain"]] * len(LINES)

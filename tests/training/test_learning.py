@@ -84,6 +84,21 @@ def test_noise_changes_nothing(generals, seed):
     assert (report.lessons[0].learnt, router.bundle.gains) == ("", {})
 
 
+def test_a_target_is_pooled_with_its_only_variety_but_two_varieties_stay_apart(generals):
+    means = {"first": 0, "second": 9}
+    tags = enumerate([("en-US", "de-DE", 15), ("en", "de", 15), ("en", "pt-BR", 30), ("en", "pt-PT", 5)])
+    router, report = taught(
+        generals,
+        *(scored(lines("cooking", n, seed), means, source_lang=own, target_lang=to) for seed, (own, to, n) in tags),
+    )
+    assert [(one.source, one.target, one.outcomes) for one in report.lessons[:2]] == [
+        ("en", "de", 30),
+        ("en", "pt-BR", 30),
+    ]
+    chosen = [engines(router, [NEWS], target_lang=tag) for tag in ("de-DE", "pt-BR", "pt-PT")]
+    assert chosen == [{"second"}, {"second"}, {"first"}]
+
+
 def test_ten_outcomes_change_nothing(generals):
     router, report = taught(generals, scored(lines("cooking", 10), {"first": 0, "second": 30}))
     assert (report.lessons[0].gain, engines(router, lines("cooking", 10))) == (None, {"first"})

@@ -92,7 +92,7 @@ def test_outcomes_can_send_foreign_text_to_a_narrow_specialist():
     [
         ({"is_novel": True}, "second", "unknown_domain"),
         ({"words": 1}, "second", "too_short"),
-        ({"language_problem": Reason.UNSUPPORTED_LANGUAGE}, "second", "unsupported_language"),
+        ({"language_problem": Reason.UNSUPPORTED_LANGUAGE}, "second", "best_quality"),
         ({"language_problem": Reason.WRONG_LANGUAGE}, "general", "wrong_language"),
         ({"pin": "general"}, "general", "pinned"),
     ],

@@ -31,6 +31,7 @@ class Candidate(NamedTuple):
     fields: dict[str, Any]
     reference: Text | None
     document: str | None
+    place: str
 
     @property
     def source(self) -> Text:
@@ -65,7 +66,7 @@ def _documents(path: Path, defaults: Defaults, router: Router) -> Iterator[Candi
             own = {name: getattr(one, name) or default for name, default in defaults._asdict().items()}
             if lacking := [name for name in ("source_lang", "target_lang") if not own[name]]:
                 raise CorpusError(f"{path}, line {number}: no {lacking[0]}; add it, or give --from and --to")
-            yield Candidate({**one.fields(), **own}, reference, f"{path.name}/{fields['id']}")
+            yield Candidate({**one.fields(), **own}, reference, f"{path.name}/{fields['id']}", f"{path}, line {number}")
 
 
 def _languages_of(path: Path, defaults: Defaults, po_source: str) -> tuple[str, str]:
@@ -97,7 +98,9 @@ def _segments(path: Path, defaults: Defaults, po_source: str) -> Iterator[Candid
         if text.strip():
             fields = {"id": index, "source_lang": source, "target_lang": target, "tenant": defaults.tenant}
             name = f"{path.name}/{names[index]}" if index < len(names) else None
-            yield Candidate(fields | {"text": text.strip()}, reference.strip() or None, name)
+            yield Candidate(
+                fields | {"text": text.strip()}, reference.strip() or None, name, f"{path}, segment {index + 1}"
+            )
             is_empty = False
     if is_empty:
         raise CorpusError(f"{path}: no {source} text")

@@ -23,6 +23,7 @@ from mt_router.translation.in_order import translate_in_order
 from mt_router.translation.translator import Translator
 
 Outcome = dict[str, Any]
+Failures = dict[str, list[str]]  # a message, and the places of the texts that got it
 _IN_FLIGHT_BYTES = 1 << 20  # An interruption loses what is in flight: some 500 short translations at most.
 
 
@@ -39,7 +40,7 @@ class Plan:
 
     tasks: list[Task] = field(default_factory=list)
     done: int = 0  # texts that an earlier run finished
-    alone: int = 0  # texts that fewer than two engines may take
+    skipped: Counter[str] = field(default_factory=Counter)  # why, and how many texts
     left_out: set[str] = field(default_factory=set)  # eligible engines that are drained or have no connector
 
     def characters(self) -> dict[str, tuple[int, int]]:
@@ -140,6 +141,7 @@ def plan(router: Router, sample: Iterable[Candidate], earlier: Sequence[Outcome]
             tried.setdefault(_key(outcome), set()).update(own)
     for candidate in sample:
         if (key := _key(_outcome(candidate))) in seen or not joined(candidate.source).strip():
+            found.skipped["that are empty or repeat another"] += 1
             continue
         seen.add(key)
         document = decode_fields(candidate.fields, settings.limits)
@@ -149,7 +151,7 @@ def plan(router: Router, sample: Iterable[Candidate], earlier: Sequence[Outcome]
         usable = [name for name in names if settings.engines[name].connector and not settings.engines[name].drained]
         found.left_out.update(set(names) - set(usable))
         if len(usable) < 2:
-            found.alone += 1
+            found.skipped["that are pinned, or that fewer than two engines may take"] += 1
         elif engines := [name for name in usable if name not in tried.get(key, ())]:
             found.tasks.append(Task(candidate, engines))
         else:
@@ -164,14 +166,14 @@ def _pinned(router: Router, tasks: Iterable[Task]) -> Iterator[tuple[tuple[Task,
             yield (task, name), record, answer
 
 
-def run(translator: Translator, tasks: Iterable[Task], file: OutcomeFile, on_text: Callable[[], None]) -> Counter[str]:
-    """Translate the tasks and append their outcomes. Returns how often each failure's message came."""
-    failures, translations = Counter[str](), dict[str, object]()
+def run(translator: Translator, tasks: Iterable[Task], file: OutcomeFile, on_text: Callable[[], None]) -> Failures:
+    """Translate the tasks, append their outcomes, and return what failed."""
+    failures, translations = Failures(), dict[str, object]()
 
     def deliver(origin: tuple[Task, str], results: list[dict[str, Any]], _is_last_for_now: bool) -> None:
         (task, name), (result,) = origin, results
         if "error" in result:
-            failures[f"{result['error']}: {result['message']}"] += 1
+            failures.setdefault(f"{result['error']}: {result['message']}", []).append(task.candidate.place)
         else:
             translations[name] = result["translation"]
         if name == task.engines[-1]:

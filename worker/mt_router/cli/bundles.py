@@ -49,7 +49,9 @@ def _lesson_row(lesson: "Lesson") -> tuple[object, ...]:
     if lesson.gain is None:
         return name, lesson.outcomes, "", "nothing, from so few: the prior is kept"
     gain = "{:+.2f} ({:+.2f} to {:+.2f})".format(*lesson.gain) + (" points" if lesson.target else " % right")
-    return name, lesson.outcomes, gain, lesson.learnt or "nothing that is shown to beat the prior, which is kept"
+    if not lesson.learnt:
+        return name, lesson.outcomes, gain, "nothing that is shown to beat the prior, which is kept"
+    return name, lesson.outcomes, gain, lesson.learnt + "; add outcomes to be sure of the gain" * (lesson.gain.low <= 0)
 
 
 def build(

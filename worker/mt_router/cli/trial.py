@@ -16,7 +16,7 @@ from mt_router.runtime.repeating import repeating
 if TYPE_CHECKING:
     from mt_router.analysis.trial import Plan
 
-_REPORT_S = 5
+_REPORT_S, _FAILURES_SHOWN = 5, 10
 
 
 def _recipient(settings: Settings, name: str) -> str:
@@ -38,8 +38,8 @@ def _announce(settings: Settings, plan: "Plan", total: int, out: Path) -> None:
     print_table("To be sent", ["Engine", "Connector", "Texts", "Characters"], rows)
     if plan.left_out:
         note(f"warning: left out, being drained or without a connector: {', '.join(sorted(plan.left_out))}")
-    if plan.alone:
-        note(f"warning: {plan.alone:,} text(s) are left out, since fewer than two engines may take them")
+    for reason, count in plan.skipped.items():
+        note(f"warning: left out {count:,} text(s) {reason}")
     if lacking := sum(not task.candidate.reference for task in plan.tasks):
         note(f"warning: {lacking:,} text(s) have no reference; add one or scores to each outcome, or `build` skips it")
 
@@ -84,14 +84,15 @@ def trial(
         return say("Nothing was sent.")
     translator, finished = Translator(router, Metrics(), wait, plan.characters()), list[None]()
     logs.log_to_stderr(only_errors=True)
+    note("\nEach outcome is saved as it comes. If this is interrupted, run it again to resume.")
     with repeating(lambda: note(f"{len(finished):,} of {len(plan.tasks):,} text(s) done"), _REPORT_S):
         failures = trial.run(translator, plan.tasks, file, lambda: finished.append(None))
     if earlier:
         file.compact()
-    for message, count in failures.most_common(10):
-        note(f"error: {count:,} translation(s) failed: {message}")
+    for message, places in list(failures.items())[:_FAILURES_SHOWN]:
+        note(f"error: {len(places):,} translation(s) failed, first at {places[0]}: {message}")
     if failures:
-        note("Run the same command again to send only those.")
+        note("`build` can use the rest. Run the same command again to send only those.")
         raise typer.Exit(1)
     step = "" if settings.learning.outcomes and not out else "See that [learning] outcomes names it, and then "
     say(f"\nWrote {len(finished):,} outcome(s) to {file.path}. {step}{'run' if step else 'Now run'}: mt-router build")

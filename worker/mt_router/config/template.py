@@ -35,6 +35,6 @@ def router_toml(corpora: Mapping[str, Mapping[str, Sequence[str]]]) -> str:
     lines += ['domains = ["general"]'] if "general" in corpora else []
     lines.append("# To get translations back, give each engine a connector, as here:")
     lines.append('# connector = { kind = "libretranslate", url = "http://127.0.0.1:5000" }')
-    lines += ["", "# To route by measured gain, run `mt-router trial`, take the # off these lines, and build again."]
+    lines += ["", "# To route by measured gain, take the # off these lines, run `mt-router trial`, and build again."]
     lines += ["# [learning]", '# outcomes = ["outcomes/*.jsonl"]']
     return "\n".join([*lines, "", "[kafka]", 'bootstrap_servers = "localhost:9092"', ""])

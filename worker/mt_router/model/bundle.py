@@ -60,7 +60,8 @@ class Bundle:
         """Return what was learnt for a language pair. An unstated target takes the source's only one."""
         by_target = self.gains_from(source)
         if target:
-            return by_target.get(languages.closest(target, by_target) or "")
+            fitting = [one for one in by_target if languages.covers(one, target) or languages.covers(target, one)]
+            return by_target.get(languages.closest(target, fitting) or "")
         return next(iter(by_target.values())) if len(by_target) == 1 else None
 
 

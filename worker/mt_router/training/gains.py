@@ -116,10 +116,11 @@ def learn_gains(
     samples: Sequence[Sequence[str]],
 ) -> tuple[LearntGains | None, Lesson, list[str]]:
     """Learn what can be shown to beat the prior, and return any warnings. `samples` has lines of each domain."""
-    counts, lesson, warnings = _measured_engines(examples), Lesson(*pair, len(examples)), []
+    counts, lesson, warnings = _measured_engines(examples), Lesson(*pair, 0), []
     if alone := sum(len(example.figures) < 2 for example in examples):
         warnings.append(f"skipped {alone} outcome(s) that measure only one engine; a gain needs two on the same text")
     examples = [example for example in examples if len(example.figures.keys() & counts.keys()) > 1]
+    lesson.outcomes = len(examples)
     if len({example.text for example in examples}) < FEWEST_OUTCOMES:
         return None, lesson, warnings
     usual = EligibleEngines(settings.engines, (), *pair, None)

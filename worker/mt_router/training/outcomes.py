@@ -56,9 +56,11 @@ class _Gatherer:
         self._pair = cache(self._find_pair)
 
     def _find_pair(self, source: str, target: str) -> tuple[str, str]:
-        """Name a pair by the source's profile, or else as it was first spelt."""
-        seen = self.outcomes.measurements
-        own = languages.closest(source, self._domains) or languages.closest(source, [one for one, _ in seen]) or source
+        """Name a pair by the source's profile or else its language and script, and by the target as first spelt."""
+        seen, bare, script = self.outcomes.measurements, languages.primary(source), languages.script(source)
+        own = languages.closest(source, self._domains) or (
+            bare if languages.script(bare) == script else f"{bare}-{script}"
+        )
         pair = own, next((other for one, other in seen if one == own and languages.same(other, target)), target)
         seen.setdefault(pair, {})
         return pair
@@ -107,6 +109,22 @@ class _Gatherer:
         ).domain = domain
 
 
+def _pool_varieties(measurements: dict[tuple[str, str], dict[object, Example]]) -> None:
+    """Join a target's outcomes with those of its only variety, as `de` and `de-DE`. Several varieties stay apart."""
+    for source, target in list(measurements):
+        narrower = [
+            pair
+            for pair in measurements
+            if pair[0] == source and pair[1] != target and languages.covers(target, pair[1])
+        ]
+        if (
+            len(narrower) == 1
+            and (source, target) in measurements
+            and languages.script(target) == languages.script(narrower[0][1])
+        ):
+            measurements[source, target] |= measurements.pop(narrower[0])
+
+
 def gather(settings: Settings, domains: Mapping[str, Sequence[str]]) -> Outcomes:
     """Read the outcomes. `domains` has those of each language that will have a profile. Raises `CorpusError`."""
     gatherer, paths = _Gatherer(settings, domains), list[Path]()
@@ -123,6 +141,7 @@ def gather(settings: Settings, domains: Mapping[str, Sequence[str]]) -> Outcomes
                 gatherer.correct(cast(Correction, outcome), path, place)
             else:
                 gatherer.measure(outcome, path)
+    _pool_varieties(gatherer.outcomes.measurements)
     warnings += [f"outcomes: skipped {count} {reason}" for reason, count in gatherer.skipped.most_common()]
     if gatherer.strangers:
         names = ", ".join(sorted(gatherer.strangers)[:_NAMES_SHOWN])

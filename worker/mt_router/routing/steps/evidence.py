@@ -7,7 +7,7 @@ from mt_router.routing.gains import Estimator
 from mt_router.routing.step import Shortlist, Step, Unavailable
 
 # These say what the text is, which stays true whichever fallback takes it.
-_KEPT_REASONS = (Reason.UNKNOWN_DOMAIN, Reason.UNSUPPORTED_LANGUAGE, Reason.TOO_SHORT)
+_KEPT_REASONS = (Reason.UNKNOWN_DOMAIN, Reason.TOO_SHORT)
 _ALONE = "with the evidence, {} is expected to gain {:.1f}"
 _OVERRULES = _ALONE + ", and {} {:.1f}"
 _UNSURE_OF_LANGUAGE = (Reason.WRONG_LANGUAGE, Reason.UNDETECTED_LANGUAGE)
