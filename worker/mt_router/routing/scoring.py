@@ -8,6 +8,7 @@ import numpy as np
 
 from mt_router.compiled.jit import Array, lengths_of
 from mt_router.config.settings import USUAL_UNKNOWN_RATE, Routing
+from mt_router.messages import languages
 from mt_router.messages.document import Content
 from mt_router.model.evidence import COMMON, KNOWN, WORDS
 from mt_router.model.fit import Fit, fit_of, shifted
@@ -74,6 +75,9 @@ class ProfileScorer:
         self.profile, self._routing = profile, routing
         model = profile.calibration.novelty
         self._thresholds = thresholds(model, routing.unknown_rate) if model else np.empty(0)
+        # Corpora in other scripts often hold whole lines of English, which then look familiar.
+        is_latin = languages.script(profile.language) == "Latn"
+        self._vouches = is_latin and profile.calibration.norms is not None and routing.unknown_rate > 0
 
     def score(self, text: TextBatch, contents: Sequence[Content]) -> ScoredBatch:
         """Score `text`, which is `contents` tokenised."""
@@ -86,9 +90,7 @@ class ProfileScorer:
         novelties = self._novelty(fit, measures, js, domains)
         is_long_enough = scores.documents.word_counts[:, WORDS] >= self._routing.min_words
         is_judged = is_long_enough & (self._routing.rule == "calibrated")  # The papers' rules always name a domain.
-        is_vouched = (
-            (novelties <= 1) & fit.foreign.any(axis=1) & (counts[:, KNOWN] >= _VOUCHED_SHARE * counts[:, WORDS])
-        )
+        is_vouched = self._vouches & (novelties <= 1) & (counts[:, KNOWN] >= _VOUCHED_SHARE * counts[:, WORDS])
         is_wrong_language = self._in_wrong_language(is_judged & ~is_vouched, counts, contents)
         is_novel = is_judged & ~is_wrong_language & ((novelties > 1) | ~is_known)
         if self._routing.rule != "calibrated":
