@@ -128,6 +128,11 @@ def test_tenants_without_an_engine_of_their_own_share_one_policy(router):
 
 
 def test_a_large_document_is_answered_before_the_next_is_read(router):
-    documents = iter([document(metadata="x" * 300_000), document()])
+    documents = iter([document(metadata="x" * 600_000), document()])
     assert next(router.route_many(documents))["engine"] == "manuals"
     assert list(documents) == [document()]
+
+
+def test_language_tags_that_come_to_the_same_engines_share_a_batchs_gains(router):
+    records = [json.dumps(document(target_lang=tag)).encode() for tag in ("de", "fr", "pt-BR")]
+    assert len({id(choices[0].gains) for choices in router.choose_records(records)}) == 1

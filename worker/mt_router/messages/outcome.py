@@ -2,13 +2,13 @@
 
 from typing import Annotated, NotRequired
 
-from pydantic import Field, Strict
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from mt_router.messages.document import Format
 
 Text = str | list[str]  # A list has the segments of one document.
-Score = Annotated[float, Strict(), Field(ge=-1e6, le=1e6)]
+Score = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class OutcomeFields(TypedDict):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -26,7 +27,7 @@ class Reading:
     text: TextBatch | None
     fit: Fit
     is_blend: Array
-    gains: dict["Estimator", "Gains"] = field(default_factory=dict)
+    gains: dict[str, "Gains"] = field(default_factory=dict)  # by `Estimator.key`
 
     @classmethod
     def of_text(cls, text: TextBatch | None) -> Self:
@@ -49,6 +50,7 @@ class Gains:
 
     def __init__(self, estimator: "Estimator", prior: Array, expected: Array) -> None:
         self.prior, self.expected = prior, expected  # by domains and reach alone, and with the evidence
+        self._sources = estimator.settings, estimator.learnt  # kept, so that their ids stay theirs
         self._names, self._basis, self._writer = estimator.eligible.names, estimator.basis, estimator.writer
         self._fallbacks = [estimator.columns[name] for name in estimator.eligible.fallbacks]
         self._known = [estimator.columns[name] for name in (*estimator.measured, *estimator.rated)]
@@ -98,22 +100,29 @@ class Estimator:
         learnt: LearntGains | None = None,
         is_corrected: bool = False,
     ) -> None:
-        self.settings, self.eligible, self.prior = settings, eligible, Prior(settings, eligible)
+        learnt = learnt if settings.routing.rule == "calibrated" else None
+        self.settings, self.eligible, self.learnt = settings, eligible, learnt
+        # Many language tags and tenants come to the same engines, and can then share a batch's gains.
+        self.key = f"{id(settings)} {id(learnt)} {eligible.names}"
         self.columns = {name: column for column, name in enumerate(eligible.names)}
-        self._learnt = learnt if settings.routing.rule == "calibrated" else None
-        outcomes = self._learnt.outcomes if self._learnt else {}
+        outcomes = learnt.outcomes if learnt else {}
         self.measured = {name: count for name, count in outcomes.items() if name in self.columns}
         self._learnt_columns = [column for column, name in enumerate(outcomes) if name in self.columns]
         # The first fallback is the measure of the others. If it was not tried, none is known to be better than it.
         bases = eligible.fallbacks[:1] if self.measured.keys() & eligible.fallbacks[:1] else eligible.fallbacks
         self._base_columns = [column for column, name in enumerate(self.measured) if name in bases]
-        self.rated = [name for name, own in zip(eligible.names, self.prior.is_rated.T, strict=True) if own.any()]
+        is_rated = [column.any() for column in self._prior.is_rated.T] if settings.quality else []
+        self.rated = list(compress(eligible.names, is_rated))
         sources = {"prior": True, "corrections": is_corrected, "quality": self.rated, "outcomes": self.measured}
         self.basis: dict[str, Any] = {"basis": [name for name, is_used in sources.items() if is_used]}
         self.basis |= {"outcomes": self.measured} if self.measured else {}
         self.writer = GainWriter(eligible.names, self.basis)
         self.engines_in = lru_cache(maxsize=1024)(partial(_engines_in, eligible.names))
         self._unread: Gains | None = None
+
+    @cached_property
+    def _prior(self) -> Prior:
+        return Prior(self.settings, self.eligible)
 
     def _with_outcomes(self, learnt: LearntGains, reading: Reading, before: Array) -> Array:
         """Add what the outcomes taught. They say nothing of an engine that they lack."""
@@ -127,17 +136,17 @@ class Estimator:
         return expected
 
     def _estimate(self, reading: Reading) -> Gains:
-        prior = self.prior.usual(reading.fit, reading.is_blend)
-        expected = self.prior.with_quality(reading.fit, prior)
-        if self._learnt and self.measured:
-            expected = self._with_outcomes(self._learnt, reading, expected)
+        prior = self._prior.usual(reading.fit, reading.is_blend)
+        expected = self._prior.with_quality(reading.fit, prior)
+        if self.learnt and self.measured:
+            expected = self._with_outcomes(self.learnt, reading, expected)
         return Gains(self, prior, expected)
 
     def gains(self, reading: Reading) -> Gains:
         """Return the gains for a batch, which are worked out once."""
-        if gains := reading.gains.get(self):
+        if gains := reading.gains.get(self.key):
             return gains
         if reading is UNREAD:  # It outlives every router, so it must keep nothing.
             self._unread = self._unread or self._estimate(reading)
             return self._unread
-        return reading.gains.setdefault(self, self._estimate(reading))
+        return reading.gains.setdefault(self.key, self._estimate(reading))

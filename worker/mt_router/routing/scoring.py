@@ -29,6 +29,7 @@ MIN_KNOWN_SHARE = 0.35
 # what nearly all held-out text has, and benchmarks/constants.py tries others.
 MIN_COMMON_SHARE = 0.2
 _VOUCHED_SHARE = 0.8  # of known words, from which familiar text is spared that check
+_CLAIMED = 0.35  # Where corrections add more than this to a domain, they know the words that the corpora lack.
 _TIE_BREAK = 1e-9  # too small to outweigh any weight that a decision prints
 
 
@@ -116,7 +117,7 @@ class ProfileScorer:
         if not len(table := profile.tables.arrays.corrections):
             return fit, is_known
         shifts = effects(table, text, profile.tokeniser.rules, len(profile.domains))
-        return shifted(fit, shifts), is_known | (shifts.max(axis=1) > MIN_KNOWN_SHARE)
+        return shifted(fit, shifts), is_known | (shifts.max(axis=1) > _CLAIMED)
 
     def _to_route_by(self, fit: Fit, is_novel: Array, is_judged: Array) -> Fit:
         """Take novel documents to be wholly foreign, and those that cannot be judged to be of no domain."""
@@ -126,9 +127,8 @@ class ProfileScorer:
 
     def _prose(self, text: TextBatch, scores: Scores, contents: Sequence[Content]) -> tuple[Measures, Array]:
         """Return the documents' measures and JS, scored again without any great share of figures and repeats."""
-        if self.profile.calibration.novelty or not (
-            diluted := diluted_documents(scores.sentences, text.document_offsets)
-        ):
+        is_format_1 = self.profile.calibration.novelty is not None
+        if is_format_1 or not (diluted := diluted_documents(scores.sentences, text.document_offsets)):
             return scores.documents, scores.js
         prose = [list(compress(sentences_in(text, row, contents[row]), kept)) for row, kept in diluted.items()]
         again = analyse(prose, self.profile.tokeniser.rules)

@@ -83,7 +83,7 @@ class KeynessFitter:
         domains, vocabulary = counts.shape[1], self._corpus.vocabulary
         spellings, (general_words, general_grams) = _spellings(vocabulary, self._buckets), self._general
         grams = np.zeros((self._buckets, padded(domains + 1)), np.float32)
-        gram_counts = spellings.T @ counts
+        gram_counts = spellings.T @ counts.astype(np.float32)
         grams[:, :domains], grams[:, domains] = _log_ratios(gram_counts, general_grams, _GRAM_SMOOTHING), 1
         frequencies = gram_counts.sum(axis=1) / max(gram_counts.sum(), 1) if general_grams is None else general_grams
         grams *= np.sqrt(_COMMON_GRAM / np.maximum(frequencies, _COMMON_GRAM))[:, None]
