@@ -31,8 +31,8 @@ STAGES = {
     "Look up n-grams": ("word_ids", "with_markers", "find_rows", "token_probabilities", "log_likelihoods"),
     "Mixture weights": ("mixture_weights",),
     "JS": ("divergences",),
-    "Linear model": ("sum_evidence", "repeated_evidence", "count_words"),
-    "Calibrate, smooth, novelty": ("domain_probabilities", "smooth", "novelty", "_in_wrong_language"),
+    "Linear model, keyness": ("_evidence_and_keyness", "repeated_evidence", "count_words"),
+    "Calibrate, smooth, familiarity": ("domain_probabilities", "smooth", "fit_of", "_in_wrong_language"),
     "Choose": ("choose_whole",),
     "Write JSON": ("encode",),
 }
