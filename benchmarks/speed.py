@@ -16,8 +16,10 @@ from harness import router_for, run_sections, scratch, table
 import numpy as np
 import orjson
 
+from gain import taught_router
 from helpers import reference
-from helpers.shared_data import OPUS, corpus, write_project
+from helpers.shared_data import OPUS, corpus, training_files, write_project
+from helpers.traffic import traffic
 from mt_router import Router
 from peers import train_fasttext
 from workload import cpu_seconds, documents, project, records, route_job
@@ -73,12 +75,15 @@ def rates(jobs):
 
 def baseline():
     router, label = Router.from_config(project()), train_fasttext(training())
+    outcomes = (outcome for one in traffic() for outcome in one.halves()[0].outcomes())
+    taught, _ = taught_router(write_project(scratch(), training_files("en")), outcomes)
     undeclared = [value.replace(b'"source_lang":"en",', b"") for value in records(2000)]
     found = rates(
         {
             "KenLM, SciPy and NumPy": (baseline_job(router, documents(120)), 120),
             "fastText, labelling each sentence": (lambda: [label(lines) for lines in documents(2000)], 2000),
             "`route`": (route_job(router, records(12000)), 12000),
+            "`route`, with gains learnt from outcomes": (route_job(taught, records(12000)), 12000),
             "`route`, detecting the language": (route_job(router, undeclared), 2000),
         }
     )
