@@ -13,6 +13,7 @@ from helpers.engines import failing, inline_table
 from helpers.shared_data import ROOT, lines_of
 from helpers.texts import document
 from mt_router import Router
+from mt_router.corpora.finding import expand
 
 LINES = lines_of(ROOT / "profiles/manuals.train.en")[:60]
 LINES = [line for line in LINES if line.count(".") == 1 and not re.search(r"[\d?!:]", line)]
@@ -75,6 +76,21 @@ def test_only_a_tenants_own_text_reaches_its_engine_and_a_pinned_document_reache
     assert (engines["private"].texts, sorted(engines["loud"].texts)) == ([LINES[0]], sorted(LINES[:2]))
     trial(config, "--tenant", "acme")
     assert set(engines["private"].texts) == set(LINES)
+
+
+def test_a_documents_markup_is_kept_and_build_reads_its_outcome(config):
+    sent = document("<p>Close <b>it</b>.</p>", format="text/html", target_lang="de", reference="<p>Zu.</p>")
+    config.with_name("sent.jsonl").write_text(json.dumps(sent))
+    trial(config, file="sent.jsonl")
+    assert outcomes(config)[0]["translations"]["loud"] == "<p>CLOSE <b>IT</b>.</p>"
+    assert cli_here("build", "-c", config).returncode == 0
+
+
+@pytest.mark.parametrize("pattern", ["measured", "measured/*", "measured/**/*.jsonl", "measured/trial.jsonl"])
+def test_the_outcomes_go_where_build_looks(config, pattern):
+    config.write_text(config.read_text().replace("measured/*.jsonl", pattern))
+    trial(config, "--sample", 1)
+    assert expand(pattern, config.parent) == [config.parent / "measured/trial.jsonl"]
 
 
 def test_a_larger_sample_sends_only_what_is_new(config, engines):

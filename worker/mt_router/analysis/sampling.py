@@ -66,6 +66,7 @@ def _documents(path: Path, defaults: Defaults, router: Router) -> Iterator[Candi
             own = {name: getattr(one, name) or default for name, default in defaults._asdict().items()}
             if lacking := [name for name in ("source_lang", "target_lang") if not own[name]]:
                 raise CorpusError(f"{path}, line {number}: no {lacking[0]}; add it, or give --from and --to")
+            own["format"] = one.format.value  # A document may spell it as a media type.
             yield Candidate({**one.fields(), **own}, reference, f"{path.name}/{fields['id']}", f"{path}, line {number}")
 
 

@@ -63,11 +63,12 @@ def trial(
     if len(settings.connected) < 2:
         raise ConfigError(f"{config}: a trial needs two engines with connectors; add [engines.NAME.connector]")
     from mt_router.analysis import sampling, trial
+    from mt_router.analysis.outcome_file import OutcomeFile, default_file
     from mt_router.runtime import logs
     from mt_router.runtime.metrics import Metrics
     from mt_router.translation.translator import Translator
 
-    router, file = trial.pinning_router(settings), trial.OutcomeFile(out or trial.default_file(settings))
+    router, file = trial.pinning_router(settings), OutcomeFile(out or default_file(settings))
     if file.path.exists() and any(path.exists() and path.samefile(file.path) for path in files):
         raise ConfigError(f"{file.path} is both read and written; give another file with --out")
     defaults = sampling.Defaults(source and language(source), to and language(to), tenant)
