@@ -43,8 +43,8 @@ def test_the_page_asks_for_its_key_and_shows_the_decision_and_the_translation_as
         "<IMG SRC=X ONERROR=ALERT(1)>", "<img src=x onerror=alert(1)>"
     )
     assert [element(name).text for name in ("engine", "reason", "language", "problem")] == [
-        "general",
-        "ambiguous",
+        "manuals",
+        "matched",
         "en (detected)",
         "",
     ]

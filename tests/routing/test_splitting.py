@@ -46,6 +46,7 @@ def test_some_documents_stay_whole(parts, sent):
 def test_a_document_in_the_wrong_language_stays_whole(parts, monkeypatch):
     monkeypatch.setattr(scoring, "MIN_COMMON_SHARE", 1)
     monkeypatch.setattr(detection, "contradicts", lambda sample, _: "pump" in sample)
+    monkeypatch.setattr(scoring, "_VOUCHED_SHARE", 2)  # Familiar text would not be checked.
     assert [one["reason"] for one in parts(document(MANUALS + NEWS))] == ["wrong_language"]
 
 
