@@ -13,7 +13,7 @@ import numpy as np
 from mt_router.compiled.jit import Array
 from mt_router.model.evidence import UNFINISHED
 from mt_router.model.norms import STYLE, Norms, Signal, deviations, fit_signals, lead_of
-from mt_router.model.probabilities import SATURATION, feature_norms
+from mt_router.model.probabilities import SATURATION, feature_norms, product
 from mt_router.model.scorer import Measures
 
 _SHOWN = [signal for signal in Signal if signal not in (Signal.LIKELIHOOD, Signal.SENTENCE_LENGTH)]  # in any language
@@ -55,7 +55,6 @@ def features(norms: Norms, measures: Measures, among_domains: Array) -> Array:
 
 def log_odds(network: Network, inputs: Array) -> Array:
     """Return the log-odds that each row of features is of familiar text."""
-    # einsum, not BLAS: its threads would spin beside every small batch.
     inputs, slopes = inputs.clip(network.least, network.most).astype(np.float32), network.hidden.astype(np.float32)
-    hidden = np.einsum("rf,fu->ru", inputs, slopes) + network.hidden_biases.astype(np.float32)
+    hidden = product(inputs, slopes) + network.hidden_biases.astype(np.float32)
     return np.einsum("ru,u->r", np.tanh(hidden), network.output[:-1]) + network.output[-1]  # type: ignore[no-any-return]

@@ -7,6 +7,7 @@ import numpy as np
 
 from mt_router.compiled.jit import Array
 from mt_router.model.fit import Fit
+from mt_router.model.probabilities import product
 from mt_router.model.terms import NO_TABLE, effects
 from mt_router.text.batch import TextBatch
 from mt_router.text.rules import TextRules
@@ -44,7 +45,7 @@ class GainTables(NamedTuple):
         logits[:, len(self.cluster_gains) :] += np.log(familiarity / (1 - familiarity))[:, None]
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         shares = _CLUSTER_SHARE * odds[:, : len(self.cluster_gains)] / odds.sum(axis=1, keepdims=True)
-        return (1 - shares.sum(axis=1, keepdims=True)) * expected + np.einsum("rc,ce->re", shares, self.cluster_gains)  # type: ignore[no-any-return]
+        return (1 - shares.sum(axis=1, keepdims=True)) * expected + product(shares, self.cluster_gains)  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ class LearntGains:
     def expected(self, prior: Array, fit: Fit, text: TextBatch | None) -> Array:
         """Turn the measured engines' prior gains into those that the outcomes lead to, as `[document, engine]`."""
         tables = self.tables
-        expected: Array = prior + np.einsum("rf,fe->re", level_features(fit), tables.levels)
+        expected: Array = prior + product(level_features(fit), tables.levels)
         if text and len(tables.words):
             expected += effects(tables.words, text, self.rules, len(self.outcomes))
         if text and len(tables.cluster_words):

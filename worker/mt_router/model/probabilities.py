@@ -78,6 +78,11 @@ def signals_of(measures: Measures, js: Array | None = None) -> Signals:
     )
 
 
+def product(rows: Array, table: Array) -> Array:
+    """Multiply two matrices without BLAS, whose threads would spin beside every small batch."""
+    return np.einsum("ri,io->ro", rows, table)  # type: ignore[no-any-return]
+
+
 def predict(model: Logit, terms: Array, signals: list[Array]) -> Array:
     """Return the softmax of the logits, as `[row, domain]`."""
     # einsum, not BLAS: its threads would spin beside every small batch.

@@ -6,6 +6,7 @@ from mt_router.compiled.jit import Array
 from mt_router.config.settings import Settings
 from mt_router.model.fit import Fit
 from mt_router.model.learnt import points_per_unit
+from mt_router.model.probabilities import product
 from mt_router.routing.eligibility import EligibleEngines
 
 # What a specialist is expected to gain over a general engine before any is measured, in chrF points.
@@ -24,10 +25,6 @@ BLEND_SHARE = 0.8
 def least_familiarity(tokens: Array) -> Array:
     """Return the familiarity below which a text of each length is taken to be foreign."""
     return np.interp(tokens, _SHORT_TOKENS, (_SHORT_FAMILIARITY, _BREAK_EVEN))
-
-
-def _product(rows: Array, table: Array) -> Array:
-    return np.einsum("rd,de->re", rows, table)  # type: ignore[no-any-return]  # BLAS's threads would spin.
 
 
 class Prior:
@@ -68,9 +65,9 @@ class Prior:
 
         An engine whose domains are not probable enough is taken to have none of the text.
         """
-        own, foreign = _product(fit.familiar, self._serves), _product(fit.foreign, self._serves)
+        own, foreign = product(fit.familiar, self._serves), product(fit.foreign, self._serves)
         needed = np.maximum(self._needed, is_blend * BLEND_SHARE)
-        is_probable = _product(fit.confidences, self._serves) >= needed[:, None]
+        is_probable = product(fit.confidences, self._serves) >= needed[:, None]
         gains = (OWN_GAIN + LOSS) * own + (BROAD_GAIN + LOSS) * self._is_broad * foreign
         return np.maximum(gains * is_probable - LOSS, self._floors)  # type: ignore[no-any-return]
 
@@ -79,7 +76,7 @@ class Prior:
         if not self.is_rated.any():
             return usual
         on_subject = np.where(self._serves * self._is_broad, self._table * BROAD_GAIN / OWN_GAIN, self._floors)
-        gains = _product(fit.familiar, self._table - self._floors) + _product(fit.foreign, on_subject - self._floors)
+        gains = product(fit.familiar, self._table - self._floors) + product(fit.foreign, on_subject - self._floors)
         probabilities = fit.familiar + fit.foreign
-        applies = 2 * _product(probabilities, self.is_rated.astype(float)) > probabilities.sum(axis=1, keepdims=True)
+        applies = 2 * product(probabilities, self.is_rated.astype(float)) > probabilities.sum(axis=1, keepdims=True)
         return np.where(applies, gains + self._floors, usual)

@@ -28,14 +28,12 @@ _WORDS_PER_LINE = 12
 
 
 def _anchors(samples: Sequence[Sequence[str]], language: str) -> list[str]:
-    random = np.random.default_rng(0)
-    lines = [[line] for sample in samples for line in sample[: _ANCHORS // len(samples)]]
+    lines = [line for sample in samples for line in sample[: _ANCHORS // len(samples)]]
     if words := general_words(language):
         shares = np.array(list(words.values()))
-        lines += np.array(list(words))[
-            random.choice(len(words), (_ANCHORS, _WORDS_PER_LINE), p=shares / shares.sum())
-        ].tolist()
-    return [" ".join(line) for line in lines]
+        drawn = np.random.default_rng(0).choice(list(words), (_ANCHORS, _WORDS_PER_LINE), p=shares / shares.sum())
+        lines += map(" ".join, drawn.tolist())
+    return lines
 
 
 def _is_right(fit: Fit, truths: Array) -> Array:
