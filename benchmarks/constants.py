@@ -14,7 +14,7 @@ from helpers.shared_data import OPUS, SHARED, corpus, held_out_split, lines_of, 
 from helpers.traffic import ENGINES, SPECIALISTS, gain_over_general, traffic
 from mt_router.analysis.evaluate import Evaluation
 from mt_router.model import smoothing
-from mt_router.routing import prior, scoring
+from mt_router.routing import verdicts
 from mt_router.text import detection
 
 
@@ -42,10 +42,10 @@ def short_lines():
     sets, statistics = engine_data("dev")
     halves = [one.halves()[0] for one in traffic()]
     chat = runs_of(next(one for one in halves if one.name.startswith("conversation")).sources, 1)
-    values = (0.2, 0.4, prior._SHORT_FAMILIARITY, 0.7)
+    values = (0.2, 0.4, verdicts.SHORT_FAMILIARITY, 0.7)
     rows = [["Share of the BLEU gain on familiar lines, %"], ["chrF on traffic"], ["Chat that reaches a specialist, %"]]
     for value in values:
-        with mock.patch.object(prior, "_SHORT_FAMILIARITY", value):
+        with mock.patch.object(verdicts, "SHORT_FAMILIARITY", value):
             (found,) = Evaluation(engine_router(), sets, "en", "de").quality(statistics, [1], ["calibrated"])["routing"]
             rows[0].append(f"{100 * found['share_of_gain']:.1f}")
             rows[1].append(f"{gain_over_general(halves, untaught_router(), 1):+.2f}")
@@ -57,12 +57,14 @@ def language_check():
     router, own = built(), runs_of([line for lines in held_out_split("en")[1].values() for line in lines], 1)
     foreign = runs_of(corpus("europarl-fr-en", "europarl", "train", "fr")[:1000], 1)
     columns = []
-    for value in (0.1, scoring.MIN_COMMON_SHARE, 0.3):
-        with mock.patch.object(scoring, "MIN_COMMON_SHARE", value):
+    for value in (0.1, verdicts.MIN_COMMON_SHARE, 0.3):
+        with mock.patch.object(verdicts, "MIN_COMMON_SHARE", value):
             caught = share(one["reason"] == "wrong_language" for one in decide(router, foreign, "en"))
-            with mock.patch.object(detection, "contradicts", wraps=detection.contradicts) as check:
+            with mock.patch.object(detection, "contradict", wraps=detection.contradict) as check:
                 decide(router, own, "en")
-        columns.append([value, f"{caught:.1f}", f"{100 * check.call_count / len(own):.1f}"])
+        columns.append(
+            [value, f"{caught:.1f}", f"{100 * sum(len(call.args[0]) for call in check.call_args_list) / len(own):.1f}"]
+        )
     header, *rows = zip(
         ["`MIN_COMMON_SHARE`", "French lines caught, %", "English lines checked, %"], *columns, strict=True
     )

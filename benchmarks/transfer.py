@@ -20,13 +20,14 @@ from sklearn.neural_network import MLPClassifier
 
 from helpers.shared_data import runs_of, runs_within
 from mt_router.model import familiarity, subjects
-from mt_router.model.evidence import WORDS
 from mt_router.model.fit import fit_of
+from mt_router.model.measures import WORDS, Measures
 from mt_router.model.norms import Norms
-from mt_router.model.probabilities import domain_probabilities, length_terms
+from mt_router.model.probabilities import domain_probabilities, inputs_of
 from mt_router.model.profile import Calibration, as_lists
-from mt_router.model.scorer import Measures, score
-from mt_router.routing.prior import BROAD_GAIN, LOSS, least_familiarity
+from mt_router.model.scorer import score
+from mt_router.routing.prior import BROAD_GAIN, LOSS
+from mt_router.routing.verdicts import SHORT_FAMILIARITY, least_familiarity
 from mt_router.text.batch import analyse
 from mt_router.text.markup.masking import mask
 from mt_router.training.calibration import TRANSFER
@@ -62,7 +63,7 @@ class Sample(NamedTuple):
     def weights(self, shares, allowed):
         """Give each kind of document its share at every length. Pieces count for less."""
         weights = np.zeros(len(self.kinds))
-        allowed = allowed & (self.measures.word_counts[:, WORDS] >= 3)
+        allowed = allowed & (self.measures.counts[:, WORDS] >= 3)
         for shape, (_, is_cut, _) in enumerate(SHAPES):
             for kind, share in enumerate(shares):
                 chosen = allowed & (self.shapes == shape) & (self.kinds == kind)
@@ -105,11 +106,9 @@ def sample_of(deployment):
             rows.append((list(mask(document)), source.name, shape, *facts))
     documents, *columns = zip(*rows, strict=True)
     text = analyse(documents, profile.tokeniser.rules)
-    scores = score(profile.tables, text.tokens, text.document_offsets)
-    among_domains = domain_probabilities(profile.calibration.documents, scores.documents, scores.js)
-    return Sample(
-        profile.calibration.norms, scores.documents, among_domains, deployment.is_large, *map(np.array, columns)
-    )
+    measures = score(profile.tables, text.tokens, text.document_offsets)
+    among_domains = domain_probabilities(profile.calibration.documents, measures)
+    return Sample(profile.calibration.norms, measures, among_domains, deployment.is_large, *map(np.array, columns))
 
 
 def network_inputs(sample):
@@ -163,9 +162,7 @@ def fit_subjects(samples, terms=2):
         )
         if weights[one.kinds == SAME_SUBJECT].any():
             own = weights > 0
-            inputs = np.einsum(
-                "frd,rt->rdft", subject_inputs(one)[:, own], length_terms(one.measures.tokens[own])[:, :terms]
-            )
+            inputs = np.einsum("rfd,rt->rdft", subject_inputs(one)[own], inputs_of(one.measures).terms[own, :terms])
             parts.append((inputs.reshape(*inputs.shape[:2], -1), one.labels[own], one.is_kindred[own], weights[own]))
 
     def loss(slopes):
@@ -186,7 +183,9 @@ def rates(sample, network, logit):
     fit = fit_of(Calibration(None, None, None, sample.norms, network, logit), sample.measures, sample.among_domains)
     rows, best = np.arange(len(sample.kinds)), fit.confidences.argmax(axis=1)
     is_sure = (fit.confidences[rows, best] >= 0.6) & ((best == sample.labels) | (sample.kinds == OTHER))
-    is_familiar = fit.familiarity >= least_familiarity(sample.measures.tokens)
+    is_familiar = fit.familiarity >= np.array(
+        [least_familiarity(float(own), SHORT_FAMILIARITY) for own in sample.measures.tokens]
+    )
     is_on_subject = (fit.familiar + fit.foreign)[rows, best] > LOSS / (BROAD_GAIN + LOSS)
     return [
         is_taken[chosen].mean() if (chosen := is_counted & (sample.shapes == shape)).any() else np.nan

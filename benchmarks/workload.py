@@ -1,7 +1,9 @@
-"""The speed workload: six opus-de-en domains in English, and documents of 20 test lines sent as text."""
+"""The speed workload: six opus-de-en domains in English, and documents of each kind and length."""
 
+import html
 import os
 import random
+import re
 import time
 from functools import cache
 
@@ -9,14 +11,25 @@ from harness import built
 
 import orjson
 
-from helpers.shared_data import OPUS, corpus, training_files
+from helpers.shared_data import OPUS, SHARED, corpus, genre_files, lines_of, training_files
 from mt_router.cli.routing import write_decisions
 from mt_router.routing.json_lines import BLOCK, split_lines
+
+LANGUAGES = {"source_lang": "en", "target_lang": "de"}
 
 
 @cache
 def project():
     return built(training_files("en"))
+
+
+def training():
+    return {domain: corpus("opus-de-en", domain, "train", "en") for domain in OPUS}
+
+
+def cut_domains(parts, lines=None):
+    """Each domain dealt into so many, of at most so many lines."""
+    return {f"{d}{part}": {"en": own[part::parts][:lines]} for d, own in training().items() for part in range(parts)}
 
 
 @cache
@@ -26,9 +39,48 @@ def documents(count, lines=20):
     return [chance.sample(test[number % len(test)], lines) for number in range(count)]
 
 
-def records(count, lines=20):
-    fields = {"source_lang": "en", "target_lang": "de"}
-    return [orjson.dumps({"id": n, **fields, "text": " ".join(one)}) for n, one in enumerate(documents(count, lines))]
+@cache
+def other_documents(count, lines=20):
+    """Runs of lines from every English file of `genres/` and `traffic/` in turn."""
+    files = [lines_of(path) for path in (*genre_files("en"), *sorted((SHARED / "traffic").glob("*.en")))]
+    chance, files = random.Random(0), [own for own in files if len(own) > lines]
+    starts = ((own := files[number % len(files)], chance.randrange(len(own) - lines)) for number in range(count))
+    return [own[first : first + lines] for own, first in starts]
+
+
+def _marked_up(lines, link, strong, heading, paragraph):
+    """A heading, and then paragraphs of four lines, each with a link and a word in bold."""
+    marked = []
+    for number, line in enumerate(lines):
+        first, _, rest = line.partition(" ")
+        marked.append(f"{({0: link, 2: strong}.get(number % 4, '{}')).format(first)} {rest}")
+    paragraphs = [" ".join(marked[first : first + 4]) for first in range(len(lines) > 1, len(lines), 4)]
+    return "".join([*map(heading.format, marked[: len(lines) > 1]), *map(paragraph.format, paragraphs)])
+
+
+def as_html(lines):
+    escaped = [html.escape(line, quote=False) for line in lines]
+    return _marked_up(escaped, '<a href="/help/page">{}</a>', "<b>{}</b>", "<h1>{}</h1>\n", '<p class="body">{}</p>\n')
+
+
+def as_markdown(lines):
+    escaped = [re.sub(r"([\\`*_<\[\]])", r"\\\1", line) for line in lines]
+    return _marked_up(escaped, "[{}](/help/page)", "**{}**", "# {}\n\n", "{}\n\n")
+
+
+KINDS = {
+    "Familiar text": (documents, lambda lines: {**LANGUAGES, "text": " ".join(lines)}),
+    "Segments": (documents, lambda lines: {**LANGUAGES, "segments": lines}),
+    "Other sources": (other_documents, lambda lines: {**LANGUAGES, "text": " ".join(lines)}),
+    "HTML": (documents, lambda lines: {**LANGUAGES, "format": "html", "text": as_html(lines)}),
+    "Markdown": (documents, lambda lines: {**LANGUAGES, "format": "markdown", "text": as_markdown(lines)}),
+    "No `source_lang`": (documents, lambda lines: {"target_lang": "de", "text": " ".join(lines)}),
+}
+
+
+def records(count, lines=20, kind="Familiar text"):
+    source, fields = KINDS[kind]
+    return [orjson.dumps({"id": number, **fields(one)}) for number, one in enumerate(source(count, lines))]
 
 
 def cpu_seconds(work):

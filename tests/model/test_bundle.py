@@ -12,7 +12,9 @@ def manifest(config, name="bundle"):
     return json.loads((config.parent / name / "manifest.json").read_text())
 
 
-@pytest.mark.parametrize("name", ["manifest.json", "en/news.arpa", "en/probabilities.npy", "en/calibration.json"])
+@pytest.mark.parametrize(
+    "name", ["manifest.json", "en/news.arpa", "en/models.probabilities.npy", "en/calibration.json"]
+)
 @pytest.mark.parametrize("damage", ["cut", "delete"])
 def test_a_damaged_bundle_is_refused_by_name(own_sample, name, damage):
     path = own_sample.parent / "bundle" / name

@@ -5,9 +5,9 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
+from helpers.measures import made_measures
 from mt_router.model.norms import Signal, fit_signals
 from mt_router.model.novelty import RATES, Novelty, distances, novelty, thresholds
-from mt_router.model.scorer import Measures
 
 JS, OWN = np.array([[0.5, 0.6, 0.9]]), np.array([0])
 
@@ -16,7 +16,7 @@ def measures(tokens=100):
     """A document of four sentences, and three domains."""
     likelihoods, evidence = np.array([[-4, -6, -7, -5]]) * tokens, np.array([[5, 0, 0, 25]]) * tokens / 25
     counts, keyness = np.array([[80, 60, 30, 4]]), np.array([[[40, 0, 0, 80], [50, 0, 0, 200]]])
-    return Measures(np.array([tokens]), likelihoods, evidence, counts, keyness, np.array([[0.7, 0, 0, 0.3]]))
+    return made_measures([tokens], likelihoods, evidence, [[0.7, 0, 0, 0.3]], JS, counts, keyness)
 
 
 def model_for(tokens=100, style_weight=0.0, **z_scores):
@@ -30,7 +30,7 @@ def model_for(tokens=100, style_weight=0.0, **z_scores):
 
 
 def distance(tokens=100, **given):
-    return distances(model_for(tokens, **given), measures(tokens), JS, OWN)[0]
+    return distances(model_for(tokens, **given), measures(tokens), OWN)[0]
 
 
 def test_each_signal_is_in_its_own_column():
@@ -81,8 +81,8 @@ def test_a_threshold_is_the_held_out_quantile_but_never_under_the_normal_one():
 
 def test_a_rate_of_zero_finds_nothing_novel():
     model = model_for(lead=-1e6)
-    assert novelty(model, thresholds(model, 0), measures(), JS, OWN)[0] < 1
+    assert novelty(model, thresholds(model, 0), measures(), OWN)[0] < 1
 
 
 def test_the_threshold_is_interpolated_by_log_length():
-    assert novelty(model_for(lead=-6), np.array([1, 3]), measures(), JS, OWN)[0] == pytest.approx(3 / 2)
+    assert novelty(model_for(lead=-6), np.array([1, 3]), measures(), OWN)[0] == pytest.approx(3 / 2)

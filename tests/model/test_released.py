@@ -97,13 +97,13 @@ def test_each_step_since_a_bundles_format_is_applied_in_order(own_sample, router
     def renaming(old, new):
         return lambda stored: stored._replace(arrays={new if k == old else k: v for k, v in stored.arrays.items()})
 
-    (folder / "en/shares.npy").rename(folder / "en/oldest.npy")
+    (folder / "en/stop_words.npy").rename(folder / "en/oldest.npy")
     write_manifest(folder, read_manifest(folder)["languages"])
     monkeypatch.setattr(migration, "FORMAT", first + 2)
     with pytest.raises(RouterError, match=f"has format {first} and this release reads"):
         Router.from_config(own_sample)
     monkeypatch.setitem(migration.STEPS, first, renaming("oldest", "older"))
-    monkeypatch.setitem(migration.STEPS, first + 1, renaming("older", "shares"))
+    monkeypatch.setitem(migration.STEPS, first + 1, renaming("older", "stop_words"))
     migrated = Router.from_config(own_sample).route(document())
     assert migrated == router.route(document()) | {"bundle": read_manifest(folder)["hash"]}
 

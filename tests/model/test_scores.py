@@ -11,8 +11,8 @@ from helpers import reference
 from helpers.shared_data import ROOT, SETS, corpus, lines_of, runs_of, write_project
 from helpers.texts import document
 from mt_router import Router, build, load_settings, tokenise
-from mt_router.compiled.simd import padded
-from mt_router.model.mixture import mixture_weights
+from mt_router.compiled.simd import WIDE, padded
+from mt_router.model.mixture import weights_of
 from mt_router.text.markup.masking import visible
 
 WORDS = (ROOT / "profiles/manuals.train.en").read_text().split() + (ROOT / "profiles/news.train.en").read_text().split()
@@ -38,20 +38,26 @@ def check_decision(decision, sentences, models, profiles):
         assert reference.likelihood_gap(tokens, weights) < 1e-3
 
 
-@pytest.fixture(scope="module", params=[2, 3, 6])
+@pytest.fixture(scope="module", params=[(2, 1), (3, 1), (6, 1), (3, 3), (4, 14)], ids=str)
 def scored_sample(request, tmp_path_factory):
-    corpora = {name: {"en": ROOT / f"profiles/{name}.train.en"} for name in ("government", "manuals", "news")}
-    config = write_project(tmp_path_factory.mktemp("order"), corpora, extra=f"[profiles]\norder = {request.param}\n")
+    """Models of some order, with each domain dealt into some parts. Many parts make most rows sparse."""
+    order, parts = request.param
+    corpora = {
+        f"{name}{part}": {"en": lines_of(ROOT / f"profiles/{name}.train.en")[part::parts]}
+        for name in ("government", "manuals", "news")
+        for part in range(parts)
+    }
+    config = write_project(tmp_path_factory.mktemp("order"), corpora, extra=f"[profiles]\norder = {order}\n")
     build(load_settings(config))
     models = reference.load_models(config.parent / "bundle/en", [*corpora, "background"])
     return (
         Router.from_config(config),
         models,
-        {name: reference.profile_of(lines_of(f["en"])) for name, f in corpora.items()},
+        {name: reference.profile_of(f["en"]) for name, f in corpora.items()},
     )
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(SENTENCES, min_size=1, max_size=8))
 def test_scores_of_any_text(scored_sample, segments):
     router, models, profiles = scored_sample
@@ -74,14 +80,16 @@ def test_scores_of_real_documents(real_project, language):
 
 
 @settings(max_examples=300)
-@given(st.integers(0, 2**32 - 1), st.integers(2, 40), st.integers(1, 3000), st.sampled_from([0.01, 1, 8, 25]))
+@given(st.integers(0, 2**32 - 1), st.integers(2, 70), st.integers(1, 3000), st.sampled_from([0.01, 1, 8, 25]))
 def test_weights_are_optimal_for_any_probabilities(seed, components, tokens, spread):
     random = np.random.default_rng(seed)
-    probabilities = np.exp(-spread * random.random((tokens + 1, padded(components))) ** random.uniform(0.2, 3)).astype(
-        np.float32
+    probabilities = np.zeros((padded(components), tokens + 2 * WIDE), np.float32)
+    probabilities[:components] = np.exp(
+        -spread * random.random((components, tokens + 2 * WIDE)) ** random.uniform(0.2, 3)
     )
-    weights = mixture_weights(probabilities, components, np.array([0, tokens + 1]), np.array([0, 1]))
-    assert reference.likelihood_gap(probabilities[1:, :components].astype(float), weights.documents[0]) < 1e-3
+    (weights,) = weights_of(probabilities, np.array([0, tokens + 1]), np.array([0, 1]))
+    assert weights[:components].sum() == pytest.approx(1, abs=1e-5)
+    assert reference.likelihood_gap(probabilities[:, 1 : tokens + 1].T.astype(float), weights) < 1e-3
 
 
 def test_js_of_a_domain_against_itself_is_zero(router):

@@ -1,6 +1,6 @@
 """What the assess stage says about a document, before any engine is considered."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,12 +9,11 @@ from helpers.routing import with_settings
 from helpers.shared_data import ROOT, lines_of
 from helpers.texts import GOVERNMENT, MANUALS, NEWS, document
 from mt_router import Router, tokenise
-from mt_router.model.scorer import divergences, word_ids
+from mt_router.model.measures import JS, LIKELIHOODS, WEIGHTS, Selection
+from mt_router.model.scorer import ScoredSentences
 from mt_router.routing import blends, scoring
-from mt_router.routing.blends import find_blends
 from mt_router.routing.decoding import decode_fields
 from mt_router.text import detection
-from mt_router.text.batch import analyse
 
 WORDS = (ROOT / "profiles/manuals.train.en").read_text().split() + (ROOT / "profiles/news.train.en").read_text().split()
 SCRAPS = [" ".join(np.random.default_rng(seed).choice(WORDS, 4)) for seed in range(300)]  # Rules disagree on these.
@@ -27,8 +26,9 @@ def assess(router, *texts, **fields):
 
 @pytest.fixture
 def novelty_is(monkeypatch):
+    judge = scoring.judge
     return lambda value: monkeypatch.setattr(
-        scoring.ProfileScorer, "_novelty", lambda *given: np.full(len(given[-1]), value)
+        scoring, "judge", lambda *given: judge(*given[:-2], np.full(len(given[-3]), float(value)), given[-1])
     )
 
 
@@ -36,7 +36,7 @@ def novelty_is(monkeypatch):
 def language_checks(monkeypatch):
     """The samples whose language was checked. None is found to be wrong."""
     checked = []
-    monkeypatch.setattr(detection, "contradicts", lambda sample, _: checked.append(sample) or False)
+    monkeypatch.setattr(detection, "contradict", lambda samples, _: checked.extend(samples) or [False] * len(samples))
     return checked
 
 
@@ -89,18 +89,17 @@ def test_a_document_under_min_words_is_not_judged(router, language_checks, least
 
 
 def test_a_language_that_cannot_be_detected_is_named_as_such(router, monkeypatch):
-    monkeypatch.setattr(detection, "detect", lambda _: None)
+    monkeypatch.setattr(detection, "detect", lambda _: [None])
     assert assess(router, MANUALS, source_lang=None)[0].language_problem == "undetected_language"
 
 
 def merits_by_rule(batch):
-    tables, text, measures = batch.profile.tables, batch.text, batch.scores.documents
-    ids = word_ids(tables, text.tokens)
+    scored = ScoredSentences(batch.profile.tables, batch.text.tokens)
     return {
-        "calibrated": batch.probabilities,
-        "likelihood": measures.domain_log_likelihoods,
-        "weight": measures.domain_weights,
-        "js": -divergences(tables, text.tokens, ids, text.document_offsets, tables.arrays.equal_shares),
+        "calibrated": batch.verdicts.fit.confidences,
+        "likelihood": batch.documents.by_domain(LIKELIHOODS),
+        "weight": batch.documents.by_domain(WEIGHTS),
+        "js": -scored.js_at_equal_sizes(batch.documents, batch.text.document_offsets),
     }
 
 
@@ -109,14 +108,17 @@ def test_each_rule_takes_the_domain_that_is_best_by_its_own_measure(router, rule
     batch = assess(with_settings(router, routing={"rule": rule}), *SCRAPS)[0].batch
     merits = merits_by_rule(batch)
     own = merits.pop(rule)
-    assert (own[np.arange(len(own)), batch.domains] == own.max(axis=1)).all()
-    assert all((batch.domains != other.argmax(axis=1)).any() for other in [*merits.values(), -batch.scores.js])
+    assert (own[np.arange(len(own)), batch.verdicts.domains] == own.max(axis=1)).all()
+    assert all(
+        (batch.verdicts.domains != other.argmax(axis=1)).any()
+        for other in [*merits.values(), -batch.documents.by_domain(JS)]
+    )
 
 
 def test_the_weight_rule_follows_the_probabilities_when_the_background_has_it_all(router):
     batch = assess(with_settings(router, routing={"rule": "weight"}), [])[0].batch
-    assert not batch.scores.documents.domain_weights.any()
-    assert batch.domains[0] == batch.probabilities[0].argmax()
+    assert not batch.documents.by_domain(WEIGHTS).any()
+    assert batch.verdicts.domains[0] == batch.verdicts.fit.confidences[0].argmax()
 
 
 def test_a_lone_sentence_has_its_documents_domain(router):
@@ -124,41 +126,56 @@ def test_a_lone_sentence_has_its_documents_domain(router):
     assert all(decision["sentences"][0]["domain"] == decision["domain"] for decision in decisions)
 
 
-def blends_of(router, segments):
-    """What `find_blends` makes of a document that was found novel."""
-    scorer = scoring.ProfileScorer(router.bundle.profiles["en"], router.settings.routing)
-    batch = scorer.score(analyse([segments], scorer.profile.tokeniser.rules), [segments])
-    return find_blends(scorer, replace(batch, is_novel=np.array([True])), [segments])
+def shares_of(router, segments, familiarity_of=None):
+    """Each domain's share of familiar tokens in a document that was found novel."""
+    scorer, batch = (
+        scoring.ProfileScorer(router.bundle.profiles["en"], router.settings.routing),
+        assess(router, segments)[0].batch,
+    )
+    scored = ScoredSentences(batch.profile.tables, batch.text.tokens)
+    familiarity_of = familiarity_of or partial(scorer._familiarity, batch.text, [segments], scored)
+    rows, bounds = np.array([0]), batch.text.document_offsets
+    return blends.familiar_shares(rows, bounds, batch.sentences, batch.sentence_domains, familiarity_of)[0]
 
 
 def test_a_blend_has_each_domains_share_of_the_tokens_as_far_as_they_are_familiar(router):
     tokens = np.array([2 * (len(tokenise(GOVERNMENT)) + 1), len(tokenise(MANUALS)) + 1, 0])
     familiarity = assess(router, [GOVERNMENT] * 2, [MANUALS], [NEWS])[0].reading.fit.familiarity
-    assert blends_of(router, [GOVERNMENT, GOVERNMENT, MANUALS]) == {
-        0: pytest.approx(familiarity * tokens / tokens.sum())
-    }
+    assert shares_of(router, [GOVERNMENT, GOVERNMENT, MANUALS]) == pytest.approx(familiarity * tokens / tokens.sum())
 
 
-def test_each_domains_sentences_are_judged_apart_from_the_others(router, monkeypatch):
+def test_each_domains_sentences_are_judged_apart_from_the_others(router):
     judged = []
-    monkeypatch.setattr(blends, "analyse", lambda groups, rules: judged.extend(groups) or analyse(groups, rules))
-    blends_of(router, [NEWS, GOVERNMENT, MANUALS, NEWS])
-    assert judged == [[GOVERNMENT], [MANUALS], [NEWS, NEWS]]
+    shares_of(router, [NEWS, GOVERNMENT, MANUALS, NEWS], lambda parts: judged.extend(np.split(*parts)[1:-1]) or 1)
+    assert [part.tolist() for part in judged] == [[1], [2], [0, 3]]
+
+
+def test_a_part_of_a_document_measures_as_it_would_alone(router):
+    profile, sentences = router.bundle.profiles["en"], [NEWS, "Close it.", GOVERNMENT, MANUALS, NEWS]
+    part, alone = (
+        ScoredSentences(profile.tables, profile.tokeniser.tokenise(own)).measure(
+            Selection(np.array(chosen), np.array([0, 3]))
+        )
+        for own, chosen in ((sentences, [0, 2, 4]), (sentences[::2], [0, 1, 2]))
+    )
+    assert part.values == pytest.approx(alone.values, abs=1e-4)
 
 
 def test_text_of_one_domain_is_no_blend(router):
-    assert blends_of(router, [MANUALS, MANUALS]) == {}
+    assert not shares_of(router, [MANUALS, MANUALS]).any()
 
 
 def test_a_document_is_no_blend_if_most_of_it_is_foreign(router):
-    assert blends_of(router, [GOVERNMENT, GOVERNMENT, MANUALS, f"Rinse the filter {GIBBERISH * 9}"]) == {}
+    segments = [GOVERNMENT, GOVERNMENT, MANUALS, f"Rinse the filter {GIBBERISH * 9}"]
+    assert 0 < shares_of(router, segments).sum() < blends.FAMILIAR_SHARE
+    assert not assess(router, segments)[0].is_blend
 
 
 def test_a_blend_is_routed_by_its_heaviest_domain(router, monkeypatch):
-    monkeypatch.setattr("mt_router.routing.blends.find_blends", lambda *_: {0: [0.1, 0, 0.9]})
-    blend, other = assess(router, GIBBERISH, GIBBERISH)
+    monkeypatch.setattr(blends, "familiar_shares", lambda *_: np.array([[0.1, 0, 0.9], [0.1, 0, 0.3]]))
+    blend, other = assess(router, *[["xkq zzvb wprt", "qqj mmnbv lkjh the the"]] * 2)
     assert (blend.is_blend, blend.is_novel, blend.domain, blend.probabilities) == (True, False, 2, [0.1, 0, 0.9])
-    assert not other.is_blend
+    assert (other.is_blend, other.is_novel) == (False, True)
 
 
 def test_documents_of_several_languages_keep_their_order(bilingual):

@@ -1,4 +1,4 @@
-"""The fast encoder against the typed `Decision`."""
+"""The encoder against the `Decision` type and its schema."""
 
 import json
 from dataclasses import replace
@@ -16,8 +16,8 @@ from helpers.texts import GOVERNMENT, MANUALS, NEWS, document
 from mt_router import Rejection, Router
 from mt_router.messages.decision import Decision
 from mt_router.model.bundle import Bundle
-from mt_router.routing.rounding import ONE, round_scores, round_weights
-from mt_router.routing.score_writer import encode_names, write_scores
+from mt_router.routing.score_writer import encode_names, write_scores, write_weights
+from mt_router.routing.verdicts import CONFIDENCE
 
 NAMES = ("Behörden", "m", "ニュース" * 16)  # the longest that router.toml allows
 SENTENCES = st.lists(st.sampled_from([MANUALS, GOVERNMENT, NEWS, "OK. ", '"sentences":[']) | st.text(), max_size=5)
@@ -77,14 +77,21 @@ def test_each_documents_spans_start_at_zero(router):
     assert [[(one["start"], one["end"]) for one in own] for own in spans] == [[(0, 9), (9, 18)]] * 2
 
 
-@pytest.mark.parametrize("millionths", [0, 1, 10, 123_456, 999_999, ONE])
+@pytest.mark.parametrize("millionths", [0, 1, 10, 123_456, 999_999, 10**6])
 def test_a_share_is_written_exactly(router, millionths):
     (choices,) = router.choose_records([json.dumps(document()).encode()])
-    scores = round_scores(choices[0].assessment.batch)._replace(confidences=np.array([millionths], np.int32))
-    (written,) = write_scores(encode_names(NAMES), scores)
-    assert json.loads(b"{" + written[1:])["confidence"] == millionths / ONE
+    (batch := choices[0].assessment.batch).verdicts.figures[CONFIDENCE] = millionths / 10**6
+    (written,) = write_scores(encode_names(NAMES), batch)
+    assert json.loads(b"{" + written[1:])["confidence"] == millionths / 10**6
 
 
 def test_weights_round_to_the_nearest_and_the_heaviest_takes_the_error():
     weights = np.array([[1 / 6, 2 / 3, 1 / 6], [0.0000004, 0.0000006, 0.999999]], np.float32)
-    assert round_weights(weights).tolist() == [[166_667, 666_666, 166_667], [0, 1, 999_999]]
+    out = np.empty(99, np.uint8)
+    written = [bytes(out[: write_weights(out, 0, row, len(row))]) for row in weights]
+    assert written == [b"[0.166667,0.666666,0.166667]", b"[0.0,0.000001,0.999999]"]
+
+
+def test_a_python_caller_gets_its_own_fields_back_exactly(router):
+    metadata = {"huge": 10**30, "schema": 1, "bundle": ',"schema":1,"bundle":"'}
+    assert router.route(document(metadata=metadata))["metadata"] == metadata

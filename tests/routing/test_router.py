@@ -128,7 +128,7 @@ def test_tenants_without_an_engine_of_their_own_share_one_policy(router):
 
 
 def test_a_large_document_is_answered_before_the_next_is_read(router):
-    documents = iter([document(metadata="x" * 600_000), document()])
+    documents = iter([document(metadata="x" * 1_300_000), document()])
     assert next(router.route_many(documents))["engine"] == "manuals"
     assert list(documents) == [document()]
 

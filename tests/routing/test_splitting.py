@@ -7,7 +7,7 @@ from helpers.routing import GENERAL, with_settings
 from helpers.texts import GOVERNMENT, MANUALS, NEWS, document
 from mt_router.engine import Joiner
 from mt_router.messages.document import Document
-from mt_router.routing import scoring, splitting
+from mt_router.routing import splitting, verdicts
 from mt_router.text import detection
 
 
@@ -44,9 +44,9 @@ def test_some_documents_stay_whole(parts, sent):
 
 
 def test_a_document_in_the_wrong_language_stays_whole(parts, monkeypatch):
-    monkeypatch.setattr(scoring, "MIN_COMMON_SHARE", 1)
-    monkeypatch.setattr(detection, "contradicts", lambda sample, _: "pump" in sample)
-    monkeypatch.setattr(scoring, "_VOUCHED_SHARE", 2)  # Familiar text would not be checked.
+    monkeypatch.setattr(verdicts, "MIN_COMMON_SHARE", 1)
+    monkeypatch.setattr(detection, "contradict", lambda samples, _: ["pump" in one for one in samples])
+    monkeypatch.setattr(verdicts, "VOUCHED_SHARE", 2)  # Familiar text would not be checked.
     assert [one["reason"] for one in parts(document(MANUALS + NEWS))] == ["wrong_language"]
 
 

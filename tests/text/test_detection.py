@@ -1,17 +1,46 @@
-from types import SimpleNamespace
-
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from mt_router.text import detection
+from helpers.texts import GOVERNMENT, MANUALS
+from mt_router.text import detection, identifier
+from mt_router.text.samples import samples_of
+
+WORDS = f"{GOVERNMENT} {MANUALS} Schließen Sie das Ventil Затворите вентил 请关闭主阀门 أغلق الصمام STOP".split()
+
+
+def in_columns(probabilities):
+    row = np.zeros(len(identifier.languages()))
+    for name, probability in probabilities.items():
+        row[identifier.languages().index(identifier.VARIETIES.get(name, name))] += probability
+    return row
 
 
 @pytest.fixture
 def identified(monkeypatch):
-    """Makes the identifier give these probabilities, best first."""
-    labels = detection.identifier().nb_classes
-    return lambda **ranked: monkeypatch.setattr(
-        detection, "identifier", lambda: SimpleNamespace(rank=lambda _: list(ranked.items()), nb_classes=labels)
-    )
+    """Makes the identifier give these probabilities."""
+    return lambda **ranked: monkeypatch.setattr(identifier, "probabilities", lambda _: in_columns(ranked)[None])
+
+
+@pytest.fixture(scope="module")
+def library():
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
+@given(st.lists(st.lists(st.sampled_from(WORDS) | st.text(max_size=3), max_size=30).map(" ".join), max_size=40))
+def test_the_probabilities_are_py3langids(library, samples):
+    expected = np.array([in_columns(dict(library.rank(one))) for one in samples])
+    assert identifier.probabilities(samples).ravel() == pytest.approx(expected.ravel(), abs=1e-4)
+
+
+@given(st.lists(st.lists(st.sampled_from([*WORDS, "12", "-", ""]), max_size=90).map(" ".join), max_size=4))
+def test_a_sample_is_the_first_words_whatever_stands_beside_it(texts):
+    for text, sample in zip(texts, samples_of(texts), strict=True):
+        words = " ".join(filter(detection.LETTER.search, text[:400].split()))
+        assert sample == detection.sample(text)
+        assert sample == words[:200] or len(words) <= 100
 
 
 @pytest.mark.parametrize(
@@ -27,7 +56,7 @@ def identified(monkeypatch):
 )
 def test_a_language_is_detected_only_if_it_clearly_leads(identified, ranked, language):
     identified(**ranked)
-    assert detection.detect("words") == language
+    assert detection.detect(["words"]) == [language]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +75,7 @@ def test_a_language_is_detected_only_if_it_clearly_leads(identified, ranked, lan
 )
 def test_the_declared_language_is_overruled_only_by_a_wide_margin(identified, ranked, declared, is_wrong):
     identified(**ranked)
-    assert detection.contradicts("words", declared) is is_wrong
+    assert detection.contradict(["words"], declared) == [is_wrong]
 
 
 @pytest.mark.parametrize(

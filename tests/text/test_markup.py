@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from mt_router.messages.document import Format
 from mt_router.text.batch import analyse
-from mt_router.text.characters import plain
+from mt_router.text.characters import PLACEHOLDER, compose
 from mt_router.text.markup import addresses
 from mt_router.text.markup.masking import mask, visible
 from mt_router.text.markup.suspects import ADDRESS
@@ -25,7 +25,7 @@ MARKUP = st.lists(
 
 
 def shown(text, text_format):
-    return " ".join(plain(mask([text], {0: text_format})[0]).split())
+    return " ".join(compose(mask([text], {0: text_format})[0]).replace(PLACEHOLDER, " ").split())
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ def test_an_empty_corpus_fails_and_leaves_the_bundle(own_sample, content):
 def test_the_same_corpora_give_the_same_hash_in_another_process(own_sample):
     before = manifest(own_sample)["hash"]
     own_sample.with_name("news.train.en").write_bytes("\r\n\r\n".join(NEWS + NEWS[:9]).encode("utf-16"))
+    own_sample.with_name("bundle").joinpath("made-from.json").unlink()
     assert before in cli("build", "-c", own_sample).stdout
     assert not own_sample.with_name("bundle.previous").exists()
 

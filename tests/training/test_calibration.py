@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from mt_router.model.norms import Signal, deviations, fit_signals
+from helpers.measures import made_measures
+from mt_router.model.measures import LIKELIHOODS
+from mt_router.model.norms import Signal, fit_signals, z_scores
 from mt_router.model.probabilities import domain_probabilities
-from mt_router.model.scorer import Measures
 from mt_router.training.folds import HeldOut
 from mt_router.training.logit import fit_logit
 from mt_router.training.norms import fit_norms
@@ -22,31 +23,29 @@ def made_up(seed, gains, noise=0.05, count=3000):
     counts = np.column_stack([tokens, random.binomial(tokens, 0.9), tokens // 2, 1 + random.binomial(tokens, 0.05)])
     weights, js = random.dirichlet([5] * (domains + 1), count), random.uniform(0.5, 0.6, (count, domains))
     keyness = np.dstack([random.normal(0, 1, (count, 2, domains)), np.ones((count, 2))])
-    return Measures(tokens, likelihoods, evidence, counts, keyness, weights), js, labels
+    return made_measures(tokens, likelihoods, evidence, weights, js, counts, keyness), labels
 
 
 def test_the_logit_finds_the_true_posterior():
-    model = fit_logit(*made_up(0, [1, 1], noise=1), priors=np.ones(2))
-    measures, js, _ = made_up(1, [1, 1], noise=1)
-    truth = softmax(measures.domain_log_likelihoods / measures.tokens[:, None], axis=1)
-    assert abs(domain_probabilities(model, measures, js) - truth).mean() < 0.03
+    model = fit_logit(*made_up(0, [1, 1], noise=1), priors=np.ones(2), with_js=True)
+    measures, _ = made_up(1, [1, 1], noise=1)
+    truth = softmax(measures.by_domain(LIKELIHOODS) / measures.tokens[:, None], axis=1)
+    assert abs(domain_probabilities(model, measures) - truth).mean() < 0.03
 
 
 def test_a_better_fit_never_counts_against_a_domain():
-    assert fit_logit(*made_up(0, [-1, -1], noise=1), priors=np.ones(2)).slopes.min() == 0
+    assert fit_logit(*made_up(0, [-1, -1], noise=1), priors=np.ones(2), with_js=True).slopes.min() == 0
 
 
 def held_out(seed, gains, **options):
-    measures, js, labels = made_up(seed, gains, **options)
-    return HeldOut(measures, js, labels, np.ones(len(labels)))
+    measures, labels = made_up(seed, gains, **options)
+    return HeldOut(measures, labels, np.ones(len(labels)))
 
 
 def test_fresh_text_of_a_domain_has_standard_z_scores():
     norms, fresh = fit_norms(held_out(0, [0.1, 1]), np.ones(2)), held_out(1, [0.1, 1])
     values = fit_signals(fresh.measures, fresh.labels)
-    z = np.divide(*deviations(norms.means, norms.spreads, fresh.measures, values, fresh.labels))[
-        :, : Signal.SENTENCE_LENGTH
-    ]
+    z = z_scores(norms.means, norms.spreads, fresh.measures, values, fresh.labels)[:, : Signal.SENTENCE_LENGTH]
     assert z.mean(axis=0) == pytest.approx(0, abs=0.1)
     assert z.std(axis=0) == pytest.approx(1, abs=0.1)
 

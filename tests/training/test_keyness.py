@@ -11,7 +11,7 @@ from mt_router.training.keyness import KeynessFitter, general_words
 def word_keyness(text, language):
     corpus = encode([text], rules_for(language))
     words, _ = KeynessFitter(corpus, language, 4096).fit(np.bincount(corpus.sentences.ids)[:, None])
-    return dict(zip(corpus.words, words[:, 0].tolist(), strict=True))
+    return dict(zip(corpus.words, words.values[:, 0, 0].tolist(), strict=True))
 
 
 def test_a_rare_word_marks_even_a_lone_domain_and_a_common_one_does_not():

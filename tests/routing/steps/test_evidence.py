@@ -1,5 +1,7 @@
 """The quality table and the outcomes, as they act within the whole policy."""
 
+import json
+
 import pytest
 
 from helpers.routing import GENERAL, SPECIALISTS, assessed, learnt_levels, policy_of
@@ -8,6 +10,11 @@ from mt_router.routing.step import Unavailable
 
 TABLE = {"a": {"a": 22, "b": 10}, "b": {"a": 19, "b": 30}, "general": {"a": 20, "b": 20}}
 GENERALS = GENERAL | {"second": {"fallback": True}}
+
+
+def field_of(choice):
+    """The decision's `mt_router` field."""
+    return json.loads(b"{" + choice.gains.json[0][1:] + b"}")["mt_router"]
 
 
 def choose(assessment, engines=SPECIALISTS | GENERAL, unavailable=(), **options):
@@ -56,7 +63,7 @@ def test_the_table_says_nothing_of_foreign_text():
 
 def test_a_table_of_fractions_counts_as_one_of_points():
     fractions = {engine: {domain: figure / 100 for domain, figure in row.items()} for engine, row in TABLE.items()}
-    gains = [choose(assessed([0.7, 0.3, 0]), quality=table).gains.fields(0)["gains"] for table in (TABLE, fractions)]
+    gains = [field_of(choose(assessed([0.7, 0.3, 0]), quality=table))["gains"] for table in (TABLE, fractions)]
     assert gains[0] == gains[1] == {"a": -1.6, "b": 2.3, "general": 0}
 
 
@@ -75,7 +82,7 @@ def test_the_papers_rules_ignore_the_evidence(evidence):
 def test_the_table_and_the_outcomes_add_up():
     choice = choose(assessed(), quality=TABLE, learnt=learnt_levels(a=-3, general=0))
     assert (choice.engine, choice.reason) == ("general", "best_quality")
-    assert choice.gains.fields(0) == {
+    assert field_of(choice) == {
         "gains": {"a": -1, "b": -1, "general": 0},
         "basis": ["prior", "quality", "outcomes"],
         "outcomes": {"a": 100, "general": 100},
@@ -110,13 +117,13 @@ def test_a_first_fallback_that_was_never_compared_keeps_its_documents():
     engines, learnt = GENERALS | {"own": {"fallback": True, "tenants": "acme"}}, learnt_levels(general=0, second=3)
     assert choose(assessed(), engines, learnt=learnt).engine == "second"
     choice = choose(assessed(), engines, learnt=learnt, tenant="acme")
-    assert (choice.engine, choice.gains.fields(0)["gains"]) == ("own", {"own": 0, "general": -3, "second": 0})
+    assert (choice.engine, field_of(choice)["gains"]) == ("own", {"own": 0, "general": -3, "second": 0})
 
 
 def test_an_engine_that_is_not_eligible_is_neither_chosen_nor_named():
     engines = GENERAL | {"private": {"tenants": "acme"}}
     choice = choose(assessed(), engines, learnt=learnt_levels(general=0, private=9))
-    assert (choice.engine, "private" in str(choice.gains.fields(0))) == ("general", False)
+    assert (choice.engine, "private" in str(field_of(choice))) == ("general", False)
 
 
 def test_a_document_is_never_diverted_to_an_engine_that_is_expected_to_lose():

@@ -8,6 +8,7 @@ import numpy as np
 
 from mt_router.analysis.measures import Divergences, all_measures, js_terms
 from mt_router.compiled.jit import Array, offsets_of
+from mt_router.compiled.rows import Rows
 from mt_router.compiled.simd import padded
 from mt_router.errors import CorpusError
 from mt_router.model.divergence import jensen_shannon
@@ -134,7 +135,8 @@ def pairwise_js(streams: Streams, rows: Array, columns: Array) -> Array:
     for column, ids in enumerate(columns):
         shares[:, column] = streams.counts(ids) / len(ids)
     sizes = np.full(len(rows), rows.shape[1])
-    return jensen_shannon(rows.ravel().astype(np.int64), offsets_of(sizes), sizes, shares)[:, : len(columns)]
+    js = jensen_shannon(rows.ravel().astype(np.int32), offsets_of(sizes), sizes, Rows.all_dense(shares))
+    return js[:, : len(columns)].astype(float)
 
 
 def all_pairs(streams: Streams, sizes: Sequence[int] = ()) -> list[Matrix]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mt_router.errors import BundleError
 from mt_router.model.bundle import Bundle
-from mt_router.model.evidence import KNOWN, WORDS
+from mt_router.model.measures import JS, KNOWN, WEIGHTS, WORDS
 from mt_router.model.profile import Profile
 from mt_router.model.scorer import score
 
@@ -41,12 +41,12 @@ def require_profile(bundle: Bundle, language: str) -> Profile:
 
 def whole_text_scores(profile: Profile, lines: Sequence[str]) -> TextScores:
     """Score the lines as one document."""
-    scores = score(profile.tables, profile.tokeniser.tokenise(lines), np.array([0, len(lines)]))
-    js, counts = dict(zip(profile.domains, scores.js[0].tolist(), strict=True)), scores.documents.word_counts[0]
+    whole = score(profile.tables, profile.tokeniser.tokenise(lines), np.array([0, len(lines)]))
+    js, counts = dict(zip(profile.domains, whole.by_domain(JS)[0].tolist(), strict=True)), whole.counts[0]
     return TextScores(
         language=profile.language,
         js=js,
-        weights=dict(zip(profile.domains, scores.documents.domain_weights[0].tolist(), strict=True)),
+        weights=dict(zip(profile.domains, whole.by_domain(WEIGHTS)[0].tolist(), strict=True)),
         nearest=min(js, key=js.__getitem__),
         unknown_words=float(1 - counts[KNOWN] / max(counts[WORDS], 1)),
     )

@@ -5,16 +5,16 @@ from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, ragged_sum
+from mt_router.compiled.jit import Array
+from mt_router.compiled.rows import sum_runs
 from mt_router.messages.decision import Decision
 from mt_router.messages.document import Document
 from mt_router.messages.rejection import Rejection
-from mt_router.model.lookup import find_rows, token_probabilities
-from mt_router.model.markers import BEGIN, END, with_markers
-from mt_router.model.probabilities import Signals, feature_norms, length_terms
-from mt_router.model.scorer import word_ids
+from mt_router.model.lookup import look_up, token_probabilities
+from mt_router.model.markers import BEGIN, END, UNKNOWN
+from mt_router.model.measures import LIKELIHOODS
+from mt_router.model.probabilities import LENGTH_TERMS, Signals, inputs_of
 from mt_router.model.spelling import character_grams
-from mt_router.routing.decisions import DecisionBuilder
 from mt_router.routing.policy import Choice, Policy
 from mt_router.routing.router import Router
 from mt_router.routing.scoring import ScoredBatch
@@ -71,9 +71,8 @@ def _traced_steps(policy: Policy, choice: Choice) -> list[TracedStep]:
     return traced
 
 
-def _gains(policy: Policy, choice: Choice) -> dict[str, ExpectedGain]:
-    estimator, row = policy.estimator, choice.assessment.row
-    prior, expected = choice.gains.prior[row], choice.gains.fields(row)["gains"]
+def _gains(policy: Policy, choice: Choice, expected: dict[str, float]) -> dict[str, ExpectedGain]:
+    estimator, prior = policy.estimator, choice.gains.prior[choice.assessment.row]
     prior = prior - sum(prior[estimator.columns[name]] for name in policy.eligible.fallbacks[:1])
     found = {}
     for name, column in estimator.columns.items():
@@ -88,26 +87,30 @@ def _gains(policy: Policy, choice: Choice) -> dict[str, ExpectedGain]:
 
 
 def _token_logits(batch: ScoredBatch) -> Array:
-    """Return each token's part in the two signals that add up over tokens, as `[token, domain]`."""
-    tokens, tables, whole = batch.text.tokens, batch.profile.tables, batch.scores.documents
-    arrays, ids = tables.arrays, word_ids(tables, tokens)
-    marked = with_markers(ids, tokens.sentence_offsets)
-    rows = find_rows(arrays.ngrams, marked.ids, tables.order)
-    is_token = ~np.isin(marked.ids, (BEGIN, END))
-    likelihoods = np.log(token_probabilities(tables.language_models, rows)[is_token])
-    evidence = arrays.term_evidence[np.maximum(rows[: tables.term_order, is_token], 0)].sum(axis=0)
-    starts, ends = tokens.letter_offsets[:-1][ids < 0], tokens.letter_offsets[1:][ids < 0]
-    grams, offsets = character_grams(tokens.letters, starts, ends, len(arrays.gram_evidence))
-    evidence[ids < 0] += ragged_sum(arrays.gram_evidence[grams], offsets)
-    slopes = Signals._make(batch.profile.calibration.documents.slopes @ length_terms(whole.tokens)[0])
-    length, norm = max(whole.tokens[0], 1), feature_norms(whole)[0]
-    return np.asarray(slopes.likelihood * likelihoods / length + slopes.classifier * evidence / norm)
+    """Return each token's part in the two signals that add up over tokens, as `[token, domain]`.
+
+    What a token adds to all domains alike is left out.
+    """
+    tokens, tables, inputs = batch.text.tokens, batch.profile.tables, inputs_of(batch.documents)
+    arrays, features = tables.arrays, tables.arrays.features
+    ngrams = look_up(arrays.models, tokens, tables.order)
+    positions = np.flatnonzero(~np.isin(ngrams.rows[0], (BEGIN, END)))
+    likelihoods = np.log(token_probabilities(arrays.models, ngrams)[: tables.domains, positions]).T
+    terms = ngrams.rows[: tables.term_order, positions].T
+    evidence = sum_runs(features.terms, terms.ravel(), np.arange(len(terms) + 1) * tables.term_order)
+    unknown = np.flatnonzero(terms[:, 0] == UNKNOWN)
+    spans = tokens.letter_offsets[unknown], tokens.letter_offsets[unknown + 1]
+    grams = character_grams(tokens.letters, *spans, len(features.grams.places) or len(features.grams.dense))
+    evidence[unknown] += sum_runs(features.grams, *grams)[:, -tables.width :]
+    slopes = Signals._make(batch.profile.calibration.documents.slopes @ inputs.terms[0, :LENGTH_TERMS])
+    margins = evidence[:, : tables.domains] / inputs.feature_norms[0]
+    return np.asarray(slopes.likelihood * likelihoods / max(batch.documents.tokens[0], 1) + slopes.classifier * margins)
 
 
 def _telling_words(batch: ScoredBatch) -> TellingWords:
     """Find the words that most favour the best domain over the runner-up, and the reverse."""
-    best = int(batch.domains[0])
-    if (rival := next((d for d in np.argsort(-batch.probabilities[0]).tolist() if d != best), None)) is None:
+    best, probabilities = int(batch.verdicts.domains[0]), batch.verdicts.fit.confidences[0]
+    if (rival := next((d for d in np.argsort(-probabilities).tolist() if d != best), None)) is None:
         return {}
     logits, sums = _token_logits(batch), Counter[str]()
     for word, lead in zip(batch.text.tokens.spell(), (logits[:, best] - logits[:, rival]).tolist(), strict=True):
@@ -121,17 +124,16 @@ def _telling_words(batch: ScoredBatch) -> TellingWords:
 def explain(router: Router, document: Document | Rejection) -> Explanation:
     """Route the document whole, and gather what led to its decision. Raises `Rejection`."""
     choice = router.choose_one(document)
-    decision = DecisionBuilder(router.bundle.hash).build(choice)
+    decision = router.decision_of(choice)
     policy = router.policy_for(choice.assessment.document)
     steps = _traced_steps(policy, choice)
     rule = next(step["why"] for step in reversed(steps) if "why" in step)
-    explanation = Explanation(
-        decision=decision, eligible=policy.eligible.names, steps=steps, gains=_gains(policy, choice), rule=rule
-    )
+    gains = _gains(policy, choice, decision["mt_router"]["gains"])
+    explanation = Explanation(decision=decision, eligible=policy.eligible.names, steps=steps, gains=gains, rule=rule)
     if batch := choice.assessment.batch:
-        domains, whole = batch.profile.domains, batch.scores.documents
-        perplexities = np.exp(-whole.domain_log_likelihoods[0] / max(whole.tokens[0], 1))
-        explanation["probabilities"] = dict(zip(domains, batch.probabilities[0].tolist(), strict=True))
+        domains, whole = batch.profile.domains, batch.documents
+        perplexities = np.exp(-whole.by_domain(LIKELIHOODS)[0] / max(whole.tokens[0], 1), dtype=float)
+        explanation["probabilities"] = dict(zip(domains, batch.verdicts.fit.confidences[0].tolist(), strict=True))
         explanation["perplexities"] = dict(zip(domains, perplexities.tolist(), strict=True))
         explanation["novelty"], explanation["words"] = choice.assessment.novelty, _telling_words(batch)
     return explanation

@@ -70,7 +70,7 @@ def _detected(text: str, result: Mapping[str, Any]) -> dict[str, object]:
         return {"confidence": 0, "language": "en"}
     sample = detection.sample(text) or text[:200]
     code = code_of(detection.with_script(language, sample))
-    return {"confidence": round(100 * detection.probability(sample, language)), "language": code}
+    return {"confidence": round(100 * detection.probabilities_of(sample, [language])[0]), "language": code}
 
 
 async def translate(request: web.Request) -> web.Response:

@@ -1,10 +1,10 @@
 """The `mt-router` command. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
 import gc
 import os
 import signal
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -54,6 +54,8 @@ app.add_typer(streaming.dead_letters, name="dead-letters")
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(version("mt-router"))
         raise typer.Exit
 
@@ -81,6 +83,7 @@ def main() -> None:
     """Set up the process, and run the command that its arguments name."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and we have no large products.
     gc.set_threshold(5000)  # Most of a batch's objects are then freed before any collection walks them.
+    atexit.register(gc.freeze)  # The last collection would walk all of Numba's, for nothing.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that half-built bundles are cleared away.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # Not under nohup.
         signal.signal(signal.SIGHUP, lambda *_: sys.exit(129))

@@ -40,6 +40,7 @@ def route(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Print a decision for each document. Exits 1 if any was rejected."""
+    gc.set_threshold(100_000)  # Neither starting nor routing leaves cycles behind, so looking for them is a waste.
     settings = load_settings(config)
     from mt_router.routing.router import Router
 

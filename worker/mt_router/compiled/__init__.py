@@ -1,1 +1,1 @@
-"""What every Numba kernel shares: compiler options, a disk cache, SIMD lanes and a hash table."""
+"""What every Numba kernel shares: compiler options, a disk cache, SIMD lanes and look-up tables."""

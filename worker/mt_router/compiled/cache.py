@@ -4,6 +4,7 @@ The key is part of each file's name. Under a shared name, Numba would unpickle a
 it, and would write a new index before replacing the old code that it points to.
 """
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -14,6 +15,7 @@ from typing import Any
 import llvmlite
 import numpy as np
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numpy.typing import NDArray
 
 from mt_router.compiled.sources import fingerprint
 
@@ -45,8 +47,34 @@ class _KeyedFiles(CompileResultCacheImpl):  # type: ignore[misc]
 class _KeyedCache(FunctionCache):  # type: ignore[misc]
     _impl_class = _KeyedFiles
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Load as Numba does, but without first importing all of its compiler, of which our kernels call nothing."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
 
 def keep_on_disk(dispatcher: Any, function: Callable[..., Any]) -> None:
     """Cache the function's machine code as `cache=True` does, provided that its sources are known."""
     if _key(function.__module__):
         dispatcher._cache = _KeyedCache(function)
+
+
+def kept_array(make: Callable[[], NDArray[Any]], *versions: str) -> NDArray[Any]:
+    """Return the read-only array that `make` gives under these versions of what it reads, by way of the same cache.
+
+    It is mapped, so a process holds only the pages that it reads, and shares them with others.
+    """
+    if _key(make.__module__):
+        with suppress(OSError, RuntimeError):  # Numba raises the second if no folder can be written to.
+            folder, name = Path(_KeyedFiles(make).locator.get_cache_path()), f"{make.__module__}.{make.__name__}"
+            path = folder / f"{name}.{sha256(repr((_key(make.__module__), versions)).encode()).hexdigest()[:16]}.npy"
+            with suppress(FileNotFoundError, ValueError, EOFError):
+                return np.asarray(np.load(path, mmap_mode="r"))
+            for old in folder.glob(f"{name}.*"):
+                old.unlink(missing_ok=True)
+            with open(draft := path.with_suffix(f".{os.getpid()}"), "wb") as file:
+                np.save(file, make())
+            return np.asarray(np.load(draft.replace(path), mmap_mode="r"))
+    array = make()
+    array.setflags(write=False)
+    return array

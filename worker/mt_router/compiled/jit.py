@@ -20,16 +20,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
+def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
+    dispatcher = numba.njit(**options, **_OPTIONS)(function)
+    # Called from another kernel, it would be compiled again for each constant that it is given.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, named: template(tuple(map(numba.types.unliteral, kinds)), named)
+    return dispatcher
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use and keep the machine code on disk."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = _dispatcher(function)
     keep_on_disk(dispatcher, function)
     return cast(Function, dispatcher)
 
 
 def inline(function: Function) -> Function:
     """Compile a part of a kernel, to be inlined where it is called."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, _dispatcher(function, forceinline=True, no_cpython_wrapper=True))
 
 
 def offsets_of(lengths: Array | list[int]) -> Array:
@@ -59,3 +67,12 @@ def ragged_sum(values: Array, offsets: Array) -> Array:
     sums = np.zeros((len(filled), *values.shape[1:]))
     sums[filled] = own
     return sums
+
+
+@inline
+def first_highest(values: Array, count: int) -> int:
+    """Return the index of the highest of the first `count` values."""
+    best, most = 0, values[0]
+    for index in range(1, count):
+        best, most = index if values[index] > most else best, max(most, values[index])
+    return best

@@ -3,6 +3,8 @@
 Each function returns the position after what it wrote, and requires the buffer to have room for it.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from mt_router.compiled.jit import Array, inline
@@ -45,6 +47,12 @@ def write_decimal(out: Array, at: int, units: int, places: int) -> int:
     at = write_integer(out, at, units // scale)
     out[at] = _POINT
     return write_digits(out, at + 1, units % scale, places)
+
+
+def pieces_of(out: Array, ends: Array) -> list[memoryview]:
+    """Cut what a kernel wrote at these offsets, without copying it."""
+    view = out.data
+    return [view[start:end] for start, end in pairwise(ends.tolist())]
 
 
 def as_array(text: bytes) -> Array:

@@ -85,6 +85,9 @@ class Profiles(Section):
     drop_stop_words: bool = Field(False, description="Leave stop words out of JS.")
     split_clitics: bool = Field(True, description="Split Arabic clitics from their words.")
     po_source_lang: Language = Field("en", description="The language of `msgid` in PO files that do not state it.")
+    arpa_files: bool = Field(
+        True, description="Write the ARPA models, which only engines read. Without them a bundle is half the size."
+    )
 
 
 class Routing(Section):

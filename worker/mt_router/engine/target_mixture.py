@@ -31,6 +31,8 @@ class TargetMixture:
         found = languages.closest(languages.canonical(language) or language, manifest["languages"])
         if found is None:
             raise BundleError(f"{bundle} has no {language} models; give the domains {language} corpora and build")
+        if f"{found}/{BACKGROUND}.arpa" not in manifest["files"]:
+            raise BundleError(f"{bundle} has no ARPA models; set profiles.arpa_files = true and build")
         verify(bundle, manifest, ".arpa")
         entry, config = manifest["languages"][found], kenlm.Config()
         config.show_progress, config.arpa_complain = False, kenlm.ARPALoadComplain.NONE

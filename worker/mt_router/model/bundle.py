@@ -11,12 +11,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from mt_router.compiled.jit import Array
+from mt_router.compiled.jit import Array, offsets_of
+from mt_router.compiled.memory import CACHE_LINE
 from mt_router.errors import BundleError
 from mt_router.messages import languages
 from mt_router.model.learnt import GainTables, LearntGains
 from mt_router.model.manifest import GainsEntry, Manifest, ProfileEntry, damaged, read_manifest, tokeniser_of, verify
 from mt_router.model.migration import StoredProfile, migrate
+from mt_router.model.naming import assembled, by_name
 from mt_router.model.profile import Calibration, Profile
 from mt_router.model.scorer import Arrays, Tables
 from mt_router.text.markup.masking import Mask
@@ -24,7 +26,6 @@ from mt_router.text.rules import TextRules
 from mt_router.text.tokeniser import MASKS
 
 _MOST_TRIES, _SWAP_S = 20, 0.02  # A swap is three renames at most, which take far less than this.
-_CACHE_LINE = 64
 _GAINS_FILE = "learnt-gains/{}-{}.npy"
 Read = TypeVar("Read")
 
@@ -67,7 +68,7 @@ class Bundle:
 
 def save_profile(folder: Path, profile: Profile) -> ProfileEntry:
     """Write all but the ARPA files, and return the profile's entry for the manifest."""
-    for name, array in profile.tables.arrays._asdict().items():
+    for name, array in by_name(profile.tables.arrays):
         np.save(folder / profile.language / f"{name}.npy", array, allow_pickle=False)
     (folder / profile.language / "calibration.json").write_text(json.dumps(profile.calibration.to_json()))
     return ProfileEntry(
@@ -76,6 +77,11 @@ def save_profile(folder: Path, profile: Profile) -> ProfileEntry:
         drop_punctuation=profile.tables.drop_punctuation,
         text_rules=profile.tokeniser.rules._asdict(),
     )
+
+
+def save_corrections(folder: Path, language: str, table: Array) -> None:
+    """Replace the corrections of a saved profile."""
+    np.save(folder / language / "corrections.npy", table, allow_pickle=False)
 
 
 def save_gains(folder: Path, gains: Sequence[LearntGains]) -> list[GainsEntry]:
@@ -90,24 +96,28 @@ def save_gains(folder: Path, gains: Sequence[LearntGains]) -> list[GainsEntry]:
     ]
 
 
-def _read_checked(folder: Path, manifest: Manifest, name: str) -> Array:
-    """Copy a file's bytes into memory and check them. A mapped file would change if someone overwrote it."""
+def _read_checked(folder: Path, manifest: Manifest, names: Sequence[str]) -> list[Array]:
+    """Copy the files' bytes into memory and check them. A mapped file would change if someone overwrote it.
+
+    They share one block, for which NumPy asks the system for huge pages. Look-ups all over it then cost far less.
+    """
     try:
-        with open(folder / name, "rb") as file:
-            size = file.seek(0, 2)
-            file.seek(0)
-            block = np.empty(size + _CACHE_LINE, np.uint8)
-            content = block[-block.ctypes.data % _CACHE_LINE :][:size]  # No row then straddles two cache lines.
-            file.readinto(content.data)
+        sizes = [(folder / name).stat().st_size for name in names]
+        starts = offsets_of([-(-size // CACHE_LINE) * CACHE_LINE for size in sizes])  # No row straddles two lines.
+        block = np.empty(starts[-1] + CACHE_LINE, np.uint8)
+        block = block[-block.ctypes.data % CACHE_LINE :]
+        contents = [block[start : start + size] for start, size in zip(starts, sizes, strict=False)]
+        for name, content in zip(names, contents, strict=True):
+            with open(folder / name, "rb") as file:
+                file.readinto(content.data)
+            if hashlib.sha256(content.data).hexdigest() != manifest["files"].get(name):
+                raise damaged(folder / name)
     except OSError as error:
-        raise damaged(folder / name, str(error.strerror)) from None
-    if hashlib.sha256(content.data).hexdigest() != manifest["files"].get(name):
-        raise damaged(folder / name)
-    return content
+        raise damaged(Path(error.filename or folder), str(error.strerror)) from None
+    return contents
 
 
-def _read_array(folder: Path, manifest: Manifest, name: str) -> Array:
-    content = _read_checked(folder, manifest, name)
+def _as_array(content: Array) -> Array:
     header = io.BytesIO(content[:4096].tobytes())
     np.lib.format.read_magic(header)
     shape, _, dtype = np.lib.format.read_array_header_1_0(header)
@@ -116,12 +126,15 @@ def _read_array(folder: Path, manifest: Manifest, name: str) -> Array:
 
 def _read_stored(folder: Path, manifest: Manifest, language: str) -> StoredProfile:
     """Read one language's files, whatever their format names them."""
-    paths = (path for path in map(PurePosixPath, manifest["files"]) if path.match(f"{language}/*.npy"))
-    return StoredProfile(
-        dict(manifest["languages"][language]),
-        {path.stem: _read_array(folder, manifest, str(path)) for path in paths},
-        json.loads(_read_checked(folder, manifest, f"{language}/calibration.json").tobytes()),
-    )
+    paths = [path for path in map(PurePosixPath, manifest["files"]) if path.match(f"{language}/*.npy")]
+    calibration, *contents = _read_checked(folder, manifest, [f"{language}/calibration.json", *map(str, paths)])
+    arrays = {path.stem: _as_array(content) for path, content in zip(paths, contents, strict=True)}
+    return StoredProfile(dict(manifest["languages"][language]), arrays, json.loads(calibration.tobytes()))
+
+
+def _read_gain_tables(folder: Path, manifest: Manifest, number: int) -> GainTables:
+    names = [_GAINS_FILE.format(number, name) for name in GainTables._fields]
+    return GainTables._make(map(_as_array, _read_checked(folder, manifest, names)))
 
 
 def _read_bundle(folder: Path) -> Bundle:
@@ -130,12 +143,10 @@ def _read_bundle(folder: Path) -> Bundle:
     for language in manifest["languages"]:
         entry, arrays, calibration = migrate(_read_stored(folder, manifest, language), manifest["format"])
         tokeniser = tokeniser_of(manifest, language)
+        options = entry["order"], entry["drop_punctuation"], tokeniser.rules, entry.get("takes_shortcuts", True)
+        tables = Tables(assembled(Arrays, arrays), len(entry["domains"]), *options)
         profiles[language] = Profile(
-            language,
-            tuple(entry["domains"]),
-            tokeniser,
-            Tables(Arrays(**arrays), len(entry["domains"]), entry["order"], entry["drop_punctuation"], tokeniser.rules),
-            Calibration.from_json(calibration),
+            language, tuple(entry["domains"]), tokeniser, tables, Calibration.from_json(calibration)
         )
     gains = [
         LearntGains(
@@ -143,9 +154,7 @@ def _read_bundle(folder: Path) -> Bundle:
             entry["target"],
             dict(sorted(entry["outcomes"].items())),
             TextRules(**entry["text_rules"]),
-            GainTables._make(
-                _read_array(folder, manifest, _GAINS_FILE.format(number, name)) for name in GainTables._fields
-            ),
+            _read_gain_tables(folder, manifest, number),
         )
         for number, entry in enumerate(manifest.get("gains", ()))
     ]

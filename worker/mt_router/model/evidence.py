@@ -1,114 +1,165 @@
 """Sums the classifier's weights and the words' keyness over each sentence, and counts its kinds of words."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, kernel
-from mt_router.compiled.simd import LANES, load, prefetch, splat, store
-from mt_router.model.divergence import count_distinct
-from mt_router.model.markers import UNKNOWN, Sentences
-from mt_router.model.spelling import character_grams
-from mt_router.text.tokens import NUMBER, WORD, Tokens
+from mt_router.compiled.jit import Array, inline, kernel
+from mt_router.compiled.memory import flat
+from mt_router.compiled.rows import Rows, add_multiple, add_runs, locate, row_count
+from mt_router.model.divergence import Tally, count_distinct
+from mt_router.model.lookup import Ngrams
+from mt_router.model.markers import UNKNOWN
+from mt_router.model.measures import (
+    COMMON,
+    COUNTED,
+    COUNTS,
+    EVIDENCE,
+    FIGURES,
+    KNOWN,
+    SPELLING_KEYNESS,
+    STOPS,
+    TOKENS,
+    UNFINISHED,
+    WORD_KEYNESS,
+    WORDS,
+)
+from mt_router.model.spelling import MOST_GRAMS, hash_word
+from mt_router.text.tokens import NUMBER, PUNCTUATION, WORD, Tokens
 
-WORDS, KNOWN, COMMON, STOPS = range(4)  # all words; those in a corpus; the commonest; full stops
-FIGURES, UNFINISHED = 4, 5  # numbers; the tokens of a sentence that has no full stop
-_LOOK_AHEAD = 16  # elements; set by hand, so that a prefetch has about a memory access's time to arrive
-_TOKENS_AT_ONCE = 1 << 17  # An unknown word's n-grams take some 200 bytes.
+_GRAMS_AT_ONCE = 4096  # so that many of their rows are on their way from memory together
 _WINDOW = 400  # tokens in which repeats are counted: those of the longest calibrated documents
+_SURPLUS = np.arange(_WINDOW) - np.log(np.arange(1, _WINDOW + 1))  # [n - 1]: n - 1 - ln n
+
+
+class Features(NamedTuple):
+    """What each feature adds to a sentence's measures. A known word's character n-grams are in its own rows."""
+
+    familiarity: Array  # [word]: 0, KNOWN, COMMON or STOPS
+    terms: Rows  # for each n-gram up to the term order, its evidence
+    words: Rows  # for each word, both sections of keyness; a bundle of format 1 has no rows
+    grams: Rows  # for each bucket of character n-grams, keyness times weight, and evidence; format 1 has only that
+
+
+@inline
+def _count_words(familiarity: Array, ids: Array, kinds: Array, drops_punctuation: bool, out: Array) -> None:
+    """Count a sentence's kinds of words. Full stops measure sentence length however the text was segmented."""
+    words = known = common = stops = figures = marks = 0
+    for token in range(len(kinds)):
+        kind, level = flat(kinds)[token], flat(familiarity)[flat(ids)[token]]
+        words += kind == WORD
+        known += (kind == WORD) & (level >= KNOWN)
+        common += (kind == WORD) & (level >= COMMON)
+        stops += level == STOPS
+        figures += kind == NUMBER
+        marks += kind == PUNCTUATION
+    out[WORDS], out[KNOWN], out[COMMON], out[STOPS], out[FIGURES] = words, known, common, max(stops, 1), figures
+    out[TOKENS], out[COUNTED] = len(kinds) + 1, len(kinds) - drops_punctuation * marks
+    out[UNFINISHED] = 0 if stops else len(kinds) + 1
 
 
 @kernel
-def add_rows(table: Array, rows: Array, offsets: Array, owners: Array, out: Array) -> None:
-    """Add each run of `rows` to its owner's sums. A negative row counts as row 0.
-
-    Requires `table` and `out` to be float32, and equally wide, in whole vectors.
-    """
-    width = table.shape[1]
-    for run in range(len(owners)):
-        for lane in range(0, width, LANES):
-            sums = load(out, owners[run] * width + lane)
-            for index in range(offsets[run], offsets[run + 1]):
-                prefetch(table, max(rows[min(index + _LOOK_AHEAD, len(rows) - 1)], 0) * width + lane)
-                sums += load(table, max(rows[index], 0) * width + lane)
-            store(out, owners[run] * width + lane, sums)
+def _add_to(table: Rows, section: int, rows: Array, count: int, runs: Array, places: Array, out: Array) -> None:
+    """Add `count` runs of rows to a section. `runs` has their offsets, their sentences, and room for as many."""
+    if row_count(table):
+        for run in range(count):
+            runs[2, run] = (runs[1, run] * out.shape[1] + section) * out.shape[2]
+        locate(table, rows[: runs[0, count]], places)
+        add_runs(table, places[: runs[0, count]], runs[0], runs[2, :count], out)
 
 
-def sum_terms(terms: Array, marked: Sentences, rows: Array) -> Array:
-    """Sum the rows of `terms` that end at each position, as `[sentence, lane]`. `rows` is `[n - 1, position]`."""
-    sentences = np.arange(len(marked.offsets) - 1)
-    out = np.zeros((len(sentences), terms.shape[1]), np.float32)
-    for level in rows:
-        add_rows(terms, level, marked.offsets, sentences, out)
-    return out
-
-
-def spell_out(tokens: Tokens, chosen: Array, buckets: int) -> Iterator[tuple[Array, Array, Array, Array]]:
-    """Hash the character n-grams of the tokens in the mask `chosen`, some at a time.
-
-    Yields the buckets, and for each token its offset among them, its sentence and its kind.
-    """
-    for first in range(0, len(chosen), _TOKENS_AT_ONCE):
-        own = first + np.flatnonzero(chosen[first : first + _TOKENS_AT_ONCE])
-        grams = character_grams(tokens.letters, tokens.letter_offsets[own], tokens.letter_offsets[own + 1], buckets)
-        yield *grams, np.searchsorted(tokens.sentence_offsets, own, "right") - 1, tokens.kinds[own]
+@inline
+def _list_unknown(ngrams: Ngrams, sentence: int, count: int, out: Array) -> int:
+    """Append a sentence's unknown tokens to `out`, each with its sentence, and return the new count."""
+    ids, tokens, sentences = flat(ngrams.rows[0]), flat(out[0]), flat(out[1])
+    for position in range(ngrams.offsets[sentence] + 1, ngrams.offsets[sentence + 1] - 1):
+        is_unknown = ids[position] == UNKNOWN
+        tokens[count], sentences[count] = position - 2 * sentence - 1, sentence
+        count += is_unknown
+    return count
 
 
 @kernel
-def _sum_repeats(terms: Array, ids: Array, offsets: Array, counts: Array, distinct: Array, out: Array) -> None:
-    """Add to `out[document]` the sum of (n - 1 - ln n) * terms[word], over the words that a window has n times.
+def _spell_out(
+    table: Rows, tokens: Tokens, unknown: Array, is_word: bool, runs: Array, grams: Array, out: Array
+) -> None:
+    """Add the character n-grams of the unknown tokens that are words, or else of those that are not."""
+    section, count = EVIDENCE + 1 - table.dense.shape[1] // out.shape[2], 0
+    runs[0, 0] = 0
+    for index in range(unknown.shape[1]):
+        token = unknown[0, index]
+        if (tokens.kinds[token] == WORD) == is_word:
+            start, end = tokens.letter_offsets[token], tokens.letter_offsets[token + 1]
+            runs[0, count + 1] = hash_word(tokens.letters, start, end, row_count(table), grams, runs[0, count])
+            runs[1, count] = unknown[1, index]
+            count += 1
+        if runs[0, count] >= _GRAMS_AT_ONCE or index + 1 == unknown.shape[1]:
+            _add_to(table, section, grams, count, runs, grams, out)
+            count = 0
 
-    Requires `counts` to start as zeros, `distinct` to hold a window and one more, and float32 rows in whole vectors.
+
+@inline
+def spread_common(section: Array, domains: int) -> None:
+    """Add to every domain's lane what sparse rows have added for all alike, and clear that lane."""
+    if len(section) > domains + 1:
+        common, section[domains + 1] = section[domains + 1], 0
+        for domain in range(domains):
+            flat(section)[domain] += common
+
+
+@kernel
+def _sum_features(
+    features: Features,
+    tokens: Tokens,
+    ngrams: Ngrams,
+    options: tuple[int, int, bool],
+    runs: Array,
+    scratch: Array,
+    out: Array,
+) -> None:
+    domains, term_order, drops_punctuation = options
+    (rows, _, offsets), places, count = ngrams, scratch[2], 0
+    for sentence in range(len(out)):
+        first, last = tokens.sentence_offsets[sentence], tokens.sentence_offsets[sentence + 1]
+        ids, counts = rows[0, offsets[sentence] + 1 :], out[sentence, COUNTS]
+        _count_words(features.familiarity, ids, tokens.kinds[first:last], drops_punctuation, counts)
+        count = _list_unknown(ngrams, sentence, count, scratch)
+    _spell_out(features.grams, tokens, scratch[:2, :count], False, runs, places, out)
+    out[:, SPELLING_KEYNESS] = 0  # Only words have keyness.
+    _spell_out(features.grams, tokens, scratch[:2, :count], True, runs, places, out)
+    for sentence in range(len(offsets)):
+        runs[0, sentence], runs[1, sentence] = offsets[sentence], sentence
+    for level in range(term_order):
+        _add_to(features.terms, EVIDENCE, rows[level], len(out), runs, places, out)
+    _add_to(features.words, WORD_KEYNESS, rows[0], len(out), runs, places, out)
+    for sentence in range(len(out) if len(features.terms.places) else 0):
+        for section in (EVIDENCE, WORD_KEYNESS, SPELLING_KEYNESS):
+            spread_common(out[sentence, section], domains)
+
+
+def sum_features(
+    features: Features, tokens: Tokens, ngrams: Ngrams, options: tuple[int, int, bool], out: Array
+) -> None:
+    """Add each sentence's evidence and keyness to its measures in `out`, and fill in its counts.
+
+    The options are the number of domains, the term order, and whether JS drops punctuation.
     """
-    width = terms.shape[1]
-    for document in range(len(out)):
-        for first in range(offsets[document], offsets[document + 1], _WINDOW):
-            window = ids[first : min(first + _WINDOW, offsets[document + 1])]
-            for word in distinct[: count_distinct(window, counts, distinct)]:
-                if counts[word] > 1:
-                    surplus = splat(counts[word] - 1 - np.log(np.float32(counts[word])))
-                    for lane in range(0, width, LANES):
-                        at = document * width + lane
-                        store(out, at, load(out, at) + surplus * load(terms, word * width + lane))
-                counts[word] = 0
+    runs = np.empty((3, max(len(out), _GRAMS_AT_ONCE) + 1), np.int64)
+    scratch = np.empty((3, max(ngrams.rows.shape[1], _GRAMS_AT_ONCE + MOST_GRAMS)), np.int32)
+    _sum_features(features, tokens, ngrams, options, runs, scratch, out)
 
 
-def repeated_evidence(terms: Array, rows: Array, offsets: Array, vocabulary_size: int) -> Array:
-    """Return what to subtract so that a term in `rows` said n times counts as 1 + ln n, as `[document, lane]`.
+@kernel
+def discount_repeats(table: Rows, terms: Array, tally: Tally, domains: int, evidence: Array) -> None:
+    """Lower a text's evidence so that a term which a window has n times counts as 1 + ln n.
 
     A document repeats its own topic, which is no further evidence of its domain.
     """
-    out = np.zeros((len(offsets) - 1, terms.shape[1]), np.float32)
-    counts = np.zeros(len(terms) if len(rows) > 1 else vocabulary_size, np.int32)
-    distinct = np.empty(_WINDOW + 1, np.int32)
-    for level, own in enumerate(rows):
-        _sum_repeats(terms, np.maximum(own, UNKNOWN) if level else own, offsets, counts, distinct, out)
-    return out
-
-
-@kernel
-def _count_words(ids: Array, kinds: Array, offsets: Array, familiarity: Array, out: Array) -> None:
-    """Fill `out[sentence]` with its counts. Requires `familiarity` to have an entry for every word id."""
-    for sentence in range(len(out)):
-        words = known = common = stops = figures = 0
-        for token in range(offsets[sentence], offsets[sentence + 1]):
-            is_word, level = kinds[token] == WORD, familiarity[max(ids[token], UNKNOWN)]
-            words += is_word
-            known += is_word & (level >= KNOWN)
-            common += is_word & (level >= COMMON)
-            stops += level == STOPS
-            figures += kinds[token] == NUMBER
-        out[sentence, WORDS], out[sentence, KNOWN], out[sentence, COMMON] = words, known, common
-        out[sentence, STOPS], out[sentence, FIGURES] = max(stops, 1), figures
-        out[sentence, UNFINISHED] = 0 if stops else offsets[sentence + 1] - offsets[sentence] + 1
-
-
-def count_words(tokens: Tokens, ids: Array, familiarity: Array) -> Array:
-    """Count each sentence's kinds of words, as `[sentence, WORDS | KNOWN | COMMON | STOPS | FIGURES | UNFINISHED]`.
-
-    `familiarity` gives each word id one of the first four. Full stops and their like measure sentence length however
-    the text was segmented.
-    """
-    out = np.empty((len(tokens.sentence_offsets) - 1, UNFINISHED + 1), np.int64)
-    _count_words(ids, tokens.kinds, tokens.sentence_offsets, familiarity, out)
-    return out
+    squared_norm = evidence[domains]
+    for first in range(0, len(terms), _WINDOW):
+        repeated, places = tally.distinct[: count_distinct(terms[first : first + _WINDOW], tally, 2)], tally.places[0]
+        locate(table, repeated, places)
+        for index in range(len(repeated)):
+            add_multiple(table, places[index], -_SURPLUS[tally.counts[repeated[index]] - 1], flat(evidence), 0)
+    evidence[domains] = squared_norm
+    spread_common(evidence, domains)

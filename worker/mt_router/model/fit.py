@@ -4,10 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mt_router.compiled.jit import Array
+from mt_router.compiled.jit import Array, first_highest, kernel
+from mt_router.compiled.simd import LANES
 from mt_router.model import familiarity, subjects
+from mt_router.model.familiarity import Network
+from mt_router.model.measures import Measures
+from mt_router.model.norms import SIGNALS, Norms
 from mt_router.model.profile import Calibration
-from mt_router.model.scorer import Measures
+from mt_router.model.subjects import SubjectLogit
 
 # The network was fitted to as much foreign text as familiar, and to many small corpora. Confidence must also hold on
 # a large corpus's own text, so it takes the log-odds as surer and higher. Both were chosen on held-out training text.
@@ -30,24 +34,50 @@ class Fit(NamedTuple):
     @classmethod
     def all_familiar(cls, probabilities: Array) -> "Fit":
         """Take the text to be like the corpora."""
-        return cls(probabilities.copy(), np.zeros_like(probabilities), probabilities.copy())
+        return cls(probabilities.astype(float, "C"), np.zeros(probabilities.shape), probabilities.astype(float, "C"))
 
 
-def fit_of(calibration: Calibration, measures: Measures, among_domains: Array, caution: float = 1) -> Fit:
+@kernel
+def _fit_rows(
+    norms: Norms,
+    network: Network,
+    logit: SubjectLogit,
+    caution: float,
+    values: Array,
+    among_domains: Array,
+    scratch: Array,
+    units: Array,
+    out: Array,
+) -> None:
+    domains = len(norms.means)
+    for index in range(len(values)):
+        row, among, foreign = values[index], among_domains[index], out[1, index]
+        familiarity.describe(norms, row, among, scratch[0], scratch[1])
+        log_odds = familiarity.log_odds(network, scratch[1], units) - np.log(caution)
+        subjects.describe(norms, row, among, scratch)
+        subjects.predict(logit, norms, row, scratch, foreign)
+        # A thin corpus tells its own text poorly from any other. So the odds go with its size, not just the root.
+        thinness = norms.log_priors[first_highest(among, domains)]
+        share = 1 / (1 + np.exp(-log_odds - 2 * thinness))
+        trusted = 1 / (1 + np.exp(-_SHARPNESS * log_odds - _TRUST - thinness))
+        for domain in range(domains):
+            out[0, index, domain] = share * among[domain]
+            out[2, index, domain] = trusted * among[domain] + (1 - trusted) * foreign[domain]
+            foreign[domain] *= 1 - share
+
+
+def fit_of(calibration: Calibration, measures: Measures, among_domains: Array, caution: float = 1.0) -> Fit:
     """Work out the fit, from the probabilities that the domains would have if the text were familiar.
 
     `caution` multiplies the odds that it is foreign. Without norms, all text counts as familiar.
     """
-    norms, network, logit = calibration.norms, calibration.familiarity, calibration.subjects
+    norms, network, logit, domains = calibration.norms, calibration.familiarity, calibration.subjects, measures.domains
     if not (norms and network and logit and caution):
-        return Fit.all_familiar(among_domains)
-    log_odds = familiarity.log_odds(network, familiarity.features(norms, measures, among_domains))
-    log_odds, thinness = log_odds[:, None] - np.log(caution), norms.log_priors[among_domains.argmax(axis=1), None]
-    foreign = subjects.predict(logit, norms, measures, subjects.features(norms, measures, among_domains))
-    # A thin corpus tells its own text poorly from any other. So the odds go with its size, not just the square root.
-    share = 1 / (1 + np.exp(-log_odds - 2 * thinness))
-    trusted = 1 / (1 + np.exp(-_SHARPNESS * log_odds - _TRUST - thinness))
-    return Fit(share * among_domains, (1 - share) * foreign, trusted * among_domains + (1 - trusted) * foreign)
+        return Fit.all_familiar(among_domains[:, :domains])
+    scratch = np.empty((subjects.FEATURES, max(domains, 3 * SIGNALS, familiarity.FEATURES)))
+    units, out = np.zeros(len(network.output) + LANES, np.float32), np.empty((3, len(among_domains), domains))
+    _fit_rows(norms, network, logit, caution, measures.values, among_domains, scratch, units, out)
+    return Fit(out[0], out[1], out[2])
 
 
 def shifted(fit: Fit, shifts: Array) -> Fit:

@@ -11,7 +11,15 @@ arrays, for engines that load only the ARPA files.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mt_router.compiled.jit import Array
+from mt_router.compiled.rows import Rows
+from mt_router.compiled.table import ABSENT, Table, make_table
+from mt_router.model.evidence import Features
+from mt_router.model.lookup import ModelTables, with_places
+from mt_router.model.naming import by_name
+from mt_router.model.scorer import Arrays
 from mt_router.model.terms import NO_TABLE
 from mt_router.text.rules import TextRules
 
@@ -39,11 +47,33 @@ _FORMAT_1_RULES = TextRules(
 )
 
 
+def _rehashed(slots: Array, rows: int) -> Table:
+    """Convert a hash table of format 1, which is one array of (key, row) slots."""
+    return with_places(make_table(*slots[slots[:, 1] != ABSENT].T.copy()), np.arange(rows))
+
+
+def _tables_of_format_1(old: dict[str, Array], domains: int) -> Arrays:
+    """Take its tables as ones in which every row is dense, and add those that it lacked."""
+    probabilities = old["probabilities"]
+    probabilities[:, domains + 1 :] = 0
+    vocabulary, ngrams = (_rehashed(old[name], len(probabilities)) for name in ("vocabulary", "ngrams"))
+    features = map(Rows.all_dense, (old["term_evidence"], NO_TABLE, old["gram_evidence"]))
+    return Arrays(
+        old["stop_words"],
+        Rows.all_dense(old["shares"]),
+        Rows.all_dense(old["equal_shares"]),
+        ModelTables(vocabulary, ngrams, probabilities, old["backoffs"], NO_TABLE.ravel()),
+        Features(old["familiarity"], *features),
+        NO_TABLE,
+    )
+
+
 def _from_format_1(stored: StoredProfile) -> StoredProfile:
-    """Write down the one set of rules that format 1 had for all languages, and add the tables that it lacked."""
+    """Write down the one set of rules that format 1 had for all languages, and convert its tables."""
     rules = _FORMAT_1_RULES._replace(split_clitics=stored.entry["split_clitics"])
-    lacking = dict.fromkeys(("word_keyness", "gram_keyness", "corrections"), NO_TABLE)
-    return stored._replace(entry=stored.entry | {"text_rules": rules._asdict()}, arrays=stored.arrays | lacking)
+    arrays = dict(by_name(_tables_of_format_1(stored.arrays, len(stored.entry["domains"])))) if stored.arrays else {}
+    entry = stored.entry | {"text_rules": rules._asdict(), "takes_shortcuts": False}
+    return stored._replace(entry=entry, arrays=arrays)
 
 
 STEPS: dict[int, Callable[[StoredProfile], StoredProfile]] = {1: _from_format_1}  # format -> the step to the next

@@ -8,133 +8,120 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, inline, kernel, lengths_of, offsets_of, ragged_sum
-from mt_router.compiled.simd import LANES, splat, store
-from mt_router.model.optimiser import Workspace, maximise
+from mt_router.compiled.jit import Array, first_highest, inline, kernel
+from mt_router.compiled.simd import LANES, WIDE, lanes_below, load, log, splat, store, total
+from mt_router.model.measures import COUNTS, LIKELIHOODS, TOKENS, WEIGHTS
+from mt_router.model.optimiser import Workspace, add_tokens, maximise
+
+_ROUNDS = 2  # of EM, from equal weights; with shortcuts it is one more, or one fewer from a good guess
 
 
-class Weights(NamedTuple):
-    """All the mixture weights of a batch."""
+class Groups(NamedTuple):
+    """The hybrid weights of a batch. A document's sentences are grouped by their heaviest component."""
 
-    documents: Array  # [document, component]
-    sentences: Array  # [sentence, component]
-    groups: Array  # [group, component]
-    group_offsets: Array  # document -> groups
-    group_components: Array  # group -> the component that is heaviest in its sentences
-    sentence_groups: Array  # sentence -> its group, counted within its document
-
-
-@inline
-def _heaviest(weights: Array) -> int:
-    best = 0
-    for component in range(1, len(weights)):
-        if weights[component] > weights[best]:
-            best = component
-    return best
+    weights: Array  # [group, component]; any rows past the last group mean nothing
+    offsets: Array  # document -> groups
+    components: Array  # group -> the component that is heaviest in its sentences
+    of_sentences: Array  # sentence -> its group, counted within its document
 
 
 @inline
-def _pad(space: Workspace, end: int) -> None:
-    """Fill the vector before `end` with absent tokens, for present ones to overwrite."""
-    store(space.present, end - LANES, splat(0.0))
-    for component in range(len(space.columns)):
-        store(space.columns, component * space.columns.shape[1] + end - LANES, splat(1.0))
+def _weigh_afresh(space: Workspace, vectors: int, tokens: int, out: Array) -> None:
+    for lane in range(0, len(out), LANES):
+        store(out, lane, splat(1 / len(out), LANES))
+    maximise(space, vectors, tokens, _ROUNDS + space.takes_shortcuts, out)
+
+
+@kernel
+def weigh(space: Workspace, offsets: Array, measures: Array, sentences: Array, out: Array) -> None:
+    """Set `out[component]` to the weights of some sentences together, starting from the mean of their own.
+
+    `offsets` marks the positions of all the batch's sentences, and `measures` has their weights.
+    """
+    vectors = tokens = 0
+    for sentence in sentences:
+        vectors = add_tokens(space, vectors, offsets[sentence] + 1, offsets[sentence + 1])
+        tokens += offsets[sentence + 1] - offsets[sentence] - 1
+    for lane in range(0, len(out), LANES):
+        mean = splat(0, LANES)
+        for sentence in sentences:
+            mean += load(measures[sentence, WEIGHTS], lane, LANES) * (measures[sentence, COUNTS, TOKENS] / tokens)
+        store(out, lane, mean)
+    if len(sentences) > 1 and space.takes_shortcuts:
+        maximise(space, vectors, tokens, _ROUNDS - 1, out)
+    elif len(sentences) > 1:
+        _weigh_afresh(space, vectors, tokens, out)
+
+
+@kernel
+def weigh_sentences(space: Workspace, offsets: Array, components: int, out: Array) -> None:
+    """Fill in each sentence's measures: its weights, and its log-likelihood in nats under each component."""
+    stride = space.probabilities.shape[1]
+    for sentence in range(len(out)):
+        first, last = offsets[sentence] + 1, offsets[sentence + 1]
+        for component in range(components):
+            logs = splat(0, WIDE)
+            for at in range(first, last, WIDE):
+                logs += log(load(space.probabilities, component * stride + at, WIDE)) * lanes_below(last - at, WIDE)
+            out[sentence, LIKELIHOODS, component] = total(logs)
+        _weigh_afresh(space, add_tokens(space, 0, first, last), last - first, out[sentence, WEIGHTS])
 
 
 @inline
-def _transpose(probabilities: Array, first: int, tokens: int, space: Workspace, at: int) -> None:
-    """Copy a sentence's rows into the columns at `at`."""
-    for token in range(tokens):
-        space.present[np.uint64(at + token)] = 1
-    for component in range(len(space.columns)):
-        for token in range(tokens):
-            space.columns[component, np.uint64(at + token)] = probabilities[np.uint64(first + token), component]
+def _number_groups(sentences: Array, first: int, last: int, first_group: int, out: Groups) -> int:
+    """Group the sentences from `first` to `last`, in order of first appearance, and count the groups."""
+    count = 0
+    for sentence in range(first, last):
+        component, group = first_highest(sentences[sentence, WEIGHTS], sentences.shape[2]), 0
+        while group < count and out.components[first_group + group] != component:
+            group += 1
+        out.components[first_group + group], out.of_sentences[sentence] = component, group
+        count = max(count, group + 1)
+    return count
 
 
 @kernel
 def _weigh_groups(
-    probabilities: Array, offsets: Array, tokens: Array, space: Workspace, first: int, document: int, out: Weights
+    space: Workspace, offsets: Array, sentences: Array, documents: Array, bounds: Array, members: Array, out: Groups
 ) -> None:
-    """Group a document's sentences by heaviest component, in order of first appearance, and weigh each group.
+    """Fill `out`, from the measures of the sentences and of the documents whose sentences `bounds` marks."""
+    out.offsets[0] = 0
+    for document in range(len(documents)):
+        first, last, first_group = bounds[document], bounds[document + 1], out.offsets[document]
+        groups = _number_groups(sentences, first, last, first_group, out)
+        out.offsets[document + 1] = first_group + groups
+        for group in range(groups):
+            count, weights = 0, out.weights[first_group + group]
+            for sentence in range(first, last):
+                members[count] = sentence
+                count += out.of_sentences[sentence] == group
+            if groups > 1:
+                weigh(space, offsets, sentences, members[:count], weights)
+            for lane in range(0, len(weights) if groups == 1 else 0, LANES):
+                store(weights, lane, load(documents[document, WEIGHTS], lane, LANES))
 
-    Requires the weights of the document and its sentences, and the groups of earlier documents, to be in `out`.
-    `offsets` and `tokens` start at its first sentence, which is number `first` in the batch.
-    """
-    first_group = group = out.group_offsets[document]
-    for sentence in range(len(tokens)):
-        component, known = _heaviest(out.sentences[first + sentence]), first_group
-        while known < group and out.group_components[known] != component:
-            known += 1
-        out.group_components[known] = component
-        out.sentence_groups[first + sentence] = known - first_group
-        group = max(group, known + 1)
-    out.group_offsets[document + 1] = group
-    for known in range(first_group, group):
-        count, members, solved = 0, 0, out.documents[document]
-        if group - first_group > 1:
-            for sentence in range(len(tokens)):
-                if out.sentence_groups[first + sentence] == known - first_group:
-                    count, members, solved = (count + tokens[sentence], members + 1, out.sentences[first + sentence])
-        if members > 1:  # The document is solved, so its columns are free to hold the group.
-            at, end = 0, -(-count // LANES) * LANES
-            _pad(space, end)
-            for sentence in range(len(tokens)):
-                if out.sentence_groups[first + sentence] == known - first_group:
-                    _transpose(probabilities, offsets[sentence] + 1, tokens[sentence], space, at)
-                    at += tokens[sentence]
-            maximise(space, 0, end, count, out.groups[known])
-        else:
-            for component in range(len(solved)):
-                out.groups[known, component] = solved[component]
+
+def hybrid_weights(space: Workspace, offsets: Array, sentences: Array, documents: Array, bounds: Array) -> Groups:
+    """Group the sentences of each document that `bounds` marks, and weigh each group. The other two are measures."""
+    count, width = len(sentences), sentences.shape[2]
+    weights = np.empty((min(count, len(documents) * width), width), np.float32)
+    out = Groups(weights, np.empty_like(bounds), np.empty(count, np.int64), np.empty(count, np.int64))
+    _weigh_groups(space, offsets, sentences, documents, bounds, np.empty(count + 1, np.int64), out)
+    return out
 
 
 @kernel
-def _weigh_documents(
-    probabilities: Array, offsets: Array, documents: Array, tokens: Array, starts: Array, space: Workspace, out: Weights
-) -> None:
-    """Fill `out` with the weights of every sentence, document and group.
-
-    `starts` has the sentences' offsets once each is padded to whole vectors. Requires `space` to hold the longest
-    padded document, `out.documents` and `out.group_offsets` to start as zeros, and room for a group a sentence.
-    """
-    for document in range(len(documents) - 1):
-        first, last = documents[document], documents[document + 1]
-        origin, count = starts[first], 0
-        for sentence in range(first, last):
-            at, end = starts[sentence] - origin, starts[sentence + 1] - origin
-            _pad(space, end)
-            _transpose(probabilities, offsets[sentence] + 1, tokens[sentence], space, at)
-            maximise(space, at, end, tokens[sentence], out.sentences[sentence])
-            count += tokens[sentence]
-        if last - first == 1:
-            for component in range(out.documents.shape[1]):
-                out.documents[document, component] = out.sentences[first, component]
-        elif count:
-            maximise(space, starts[first] - origin, starts[last] - origin, count, out.documents[document])
-        else:
-            out.documents[document, -1] = 1
-        _weigh_groups(probabilities, offsets[first:last], tokens[first:last], space, first, document, out)
+def _weigh_runs(space: Workspace, offsets: Array, bounds: Array, out: Array) -> None:
+    for text in range(len(out)):
+        vectors = 0
+        for sentence in range(bounds[text], bounds[text + 1]):
+            vectors = add_tokens(space, vectors, offsets[sentence] + 1, offsets[sentence + 1])
+        tokens = offsets[bounds[text + 1]] - offsets[bounds[text]] - (bounds[text + 1] - bounds[text])
+        _weigh_afresh(space, vectors, tokens, out[text])
 
 
-def mixture_weights(probabilities: Array, components: int, offsets: Array, documents: Array) -> Weights:
-    """Find the weights over the first `components` columns of the tokens' probabilities.
-
-    `offsets` marks the sentences, begin markers included. A document without sentences gives all its weight to
-    the last component.
-    """
-    tokens = lengths_of(offsets) - 1
-    padded = -(-tokens // LANES) * LANES
-    room = int(ragged_sum(padded, documents).max(initial=0)) + LANES
-    present, mixed, inverse = np.empty((3, room), np.float32)
-    space = Workspace(np.empty((components, room), np.float32), present, mixed, inverse, np.empty(components))
-    out = Weights(
-        np.zeros((len(documents) - 1, components), np.float32),
-        np.empty((len(tokens), components), np.float32),
-        np.empty((len(tokens), components), np.float32),
-        np.zeros(len(documents), np.int64),
-        np.empty(len(tokens), np.int64),
-        np.empty(len(tokens), np.int64),
-    )
-    _weigh_documents(probabilities, offsets, documents, tokens, offsets_of(padded), space, out)
-    groups = out.group_offsets[-1]
-    return out._replace(groups=out.groups[:groups], group_components=out.group_components[:groups])
+def weights_of(probabilities: Array, offsets: Array, bounds: Array) -> Array:
+    """Return only the weights of each run of sentences that `bounds` marks. Requires none to be empty."""
+    out = np.empty((len(bounds) - 1, len(probabilities)), np.float32)
+    _weigh_runs(Workspace.of(probabilities), offsets, bounds, out)
+    return out

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mt_router.compiled.jit import Array
-from mt_router.model.norms import STYLE, Signal, deviations, fit_signals
+from mt_router.model import measures as m
+from mt_router.model.measures import Measures
+from mt_router.model.norms import STYLE, Signal, fit_signals, z_scores
 from mt_router.model.probabilities import SATURATION
-from mt_router.model.scorer import Measures
 
 JS = Signal.WORD_KEYNESS  # The negated divergence has the place of the two kinds of keyness.
 _CLASSIFIER_WEIGHT = 2.0  # against 1 for the other content signals, none of which is trained to separate domains
@@ -33,11 +34,11 @@ class Novelty(NamedTuple):
     quantiles: Array  # [length bin, rate]: the distance that this share of held-out documents exceed
 
 
-def distances(model: Novelty, measures: Measures, js: Array, domains: Array) -> Array:
+def distances(model: Novelty, measures: Measures, domains: Array) -> Array:
     """Return each row's distance from its domain, in standard deviations. Content counts only where it fits badly."""
-    values = fit_signals(measures, domains)
+    values, js = fit_signals(measures, domains), measures.by_domain(m.JS)
     values = np.column_stack([values[:, :JS], -js[np.arange(len(domains)), domains], values[:, STYLE]])
-    z = np.divide(*deviations(model.means, model.spreads, measures, values, domains))
+    z = z_scores(model.means, model.spreads, measures, values, domains)
     # JS keeps falling past the longest calibrated length, so there the other signals stand in for it.
     z[:, JS] = np.where(measures.tokens > SATURATION, z[:, :JS].mean(axis=1), z[:, JS])
     content = np.minimum(z[:, :STYLE], _MOST_CREDIT)
@@ -54,7 +55,7 @@ def thresholds(model: Novelty, rate: float) -> Array:
     return np.array([max(least, np.interp(rate, RATES, row)) for row in model.quantiles])
 
 
-def novelty(model: Novelty, limits: Array, measures: Measures, js: Array, domains: Array) -> Array:
+def novelty(model: Novelty, limits: Array, measures: Measures, domains: Array) -> Array:
     """Return each row's distance as a multiple of its threshold in `limits`. Above 1, it is of no known domain."""
     limit = np.interp(np.log(np.maximum(measures.tokens, 1)), model.log_lengths, limits)
-    return distances(model, measures, js, domains) / limit
+    return distances(model, measures, domains) / limit

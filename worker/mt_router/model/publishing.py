@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mt_router.errors import BundleError
-from mt_router.model.manifest import MANIFEST, read_manifest, verify
+from mt_router.model.manifest import MANIFEST, RECORD, read_manifest, verify
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
-_BUNDLE_ENDINGS = (".arpa", ".npy", "calibration.json", MANIFEST, ".DS_Store")
+_BUNDLE_ENDINGS = (".arpa", ".npy", "calibration.json", MANIFEST, RECORD, ".DS_Store")
 
 
 def previous_of(bundle: Path) -> Path:
@@ -80,7 +80,7 @@ def publish(candidate: Path, bundle: Path) -> str:
     manifest = read_manifest(candidate)
     verify(candidate, manifest)
     with staged(bundle) as stage:
-        for name in (*manifest["files"], MANIFEST):
+        for name in (*manifest["files"], MANIFEST, *[RECORD] * (candidate / RECORD).is_file()):
             (stage / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(candidate / name, stage / name)
         verify(stage, manifest)

@@ -3,6 +3,9 @@
 import numpy as np
 
 from mt_router.compiled.jit import Array, inline, kernel
+from mt_router.compiled.simd import LANES, highest, lane_of, load, splat, store, total
+from mt_router.model.measures import Measures
+from mt_router.model.probabilities import predict_row
 
 # The probability that the next sentence draws its domain afresh, about once in twelve. It was set by hand on
 # held-out text; see benchmarks/constants.py.
@@ -10,49 +13,59 @@ CHANGE = 0.08
 
 
 @inline
-def _carry(belief: Array, change: float, carried: Array) -> None:
-    """Move a belief about one sentence to its neighbour: (1 - change) * belief + change / domains."""
-    mass = 0.0
-    for domain in range(len(belief)):
-        mass += belief[domain]
-    kept, spread = (1 - change) / mass, change / len(belief)
-    for domain in range(len(belief)):
-        carried[domain] = kept * belief[domain] + spread
+def _carry(probabilities: Array, domains: int, change: float, carried: Array) -> None:
+    """Move a belief past one sentence: belief = carried * p, and then (1 - change) * belief + change / domains."""
+    mass = splat(0, LANES)
+    for lane in range(0, len(carried), LANES):
+        mass += load(carried, lane, LANES) * load(probabilities, lane, LANES)
+    kept = np.float32(1 - change) / total(mass)
+    for lane in range(0, len(carried), LANES):
+        store(carried, lane, kept * load(carried, lane, LANES) * load(probabilities, lane, LANES) + change / domains)
 
 
 @kernel
-def _forward_backward(
-    probabilities: Array, documents: Array, change: float, forward: Array, carried: Array, out: Array
-) -> None:
-    """Set `out[sentence]` to the domain with the highest posterior, by the forward-backward algorithm.
+def forward_backward(probabilities: Array, domains: int, change: float, forward: Array, out: Array) -> None:
+    """Set `out[sentence]` to the domain with the highest posterior in one document.
 
     posterior[t] = forward[t] * backward[t], where forward[t] = carry(forward[t - 1]) * p[t] and
     backward[t] = carry(backward[t + 1] * p[t + 1]).
 
-    Requires each row of `probabilities` to have a positive sum, `forward` to have the same shape, and `carried`
-    to be one row long.
+    Requires float32 rows in whole vectors, each with a positive sum, and `forward` to have one row more.
     """
-    for document in range(len(documents) - 1):
-        carried[:] = 1
-        for sentence in range(documents[document], documents[document + 1]):
-            for domain in range(len(carried)):
-                forward[sentence, domain] = carried[domain] * probabilities[sentence, domain]
-            _carry(forward[sentence], change, carried)
-        carried[:] = 1
-        for sentence in range(documents[document + 1] - 1, documents[document] - 1, -1):
-            highest = -1.0
-            for domain in range(len(carried)):
-                posterior = forward[sentence, domain] * carried[domain]
-                if posterior > highest:
-                    out[sentence], highest = domain, posterior
-                carried[domain] *= probabilities[sentence, domain]
-            _carry(carried, change, carried)
+    carried = forward[len(out)]
+    carried[:] = 1
+    for sentence in range(len(out)):
+        for lane in range(0, len(carried), LANES):
+            store(forward[sentence], lane, load(carried, lane, LANES) * load(probabilities[sentence], lane, LANES))
+        _carry(probabilities[sentence], domains, change, carried)
+    carried[:] = 1
+    for sentence in range(len(out) - 1, -1, -1):
+        best, most = 0, np.float32(-1)
+        for lane in range(0, len(carried), LANES):
+            posteriors = load(forward[sentence], lane, LANES) * load(carried, lane, LANES)
+            high = highest(posteriors)
+            best, most = lane + lane_of(posteriors, high) if high > most else best, max(most, high)
+        out[sentence] = best
+        _carry(probabilities[sentence], domains, change, carried)
 
 
-def smooth(probabilities: Array, documents: Array) -> Array:
-    """Return the most probable domain of each sentence, from `[sentence, domain]` probabilities."""
-    out = np.zeros(len(probabilities), np.int64)
-    _forward_backward(
-        probabilities, documents, CHANGE, np.empty_like(probabilities), np.empty(probabilities.shape[1]), out
-    )
+@kernel
+def _label(
+    model: Array, values: Array, domains: int, change: float, bounds: Array, own: Array, scratch: Array, out: Array
+) -> None:
+    for document in range(len(own)):
+        first, last = bounds[document], bounds[document + 1]
+        if last - first == 1:
+            out[first] = own[document]
+            continue
+        for sentence in range(first, last):
+            predict_row(model, values[sentence], domains, scratch[0, sentence - first])
+        forward_backward(scratch[0], domains, change, scratch[1], out[first:last])
+
+
+def sentence_domains(model: Array, sentences: Measures, bounds: Array, own: Array) -> Array:
+    """Return the domain of each sentence, under a packed logit. A document's only sentence has its domain in `own`."""
+    count, _, width = sentences.values.shape
+    out = np.empty(count, np.int64)
+    _label(model, *sentences, CHANGE, bounds, own, np.empty((2, count + 1, width), np.float32), out)
     return out

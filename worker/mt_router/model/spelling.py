@@ -2,35 +2,44 @@
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, kernel, offsets_of
+from mt_router.compiled.jit import Array, inline, kernel
+from mt_router.compiled.memory import flat
 from mt_router.compiled.table import HASH_SEED, extend_hash, home_slot
 
-# Both are part of the bundle's format. The range is that of the linear SVM in docs/results.md.
-_SHORTEST, _LONGEST = 2, 5
+# Both are part of the bundle's format. The range, from 2 up, is that of the linear SVM in docs/results.md.
+_LONGEST = 5
 _LONGEST_WORD = 40  # Letters past this say nothing more about a word.
+MOST_GRAMS = (_LONGEST - 1) * (_LONGEST_WORD + 1)  # of one word
 _EDGE = ord(" ")
 
 
+@inline
+def hash_word(letters: Array, start: int, end: int, buckets: int, out: Array, count: int) -> int:
+    """Append the buckets of a word's 2- to 5-grams, edges included, and return the new count.
+
+    Requires room in `out` for four more than are appended.
+    """
+    length, bucket = min(end - start, _LONGEST_WORD), flat(out)
+    one = two = three = four = extend_hash(HASH_SEED, _EDGE)  # the n-grams that end at the last character
+    for position in range(length + 1):
+        character = flat(letters)[start + position] if position < length else _EDGE
+        five, four, three = extend_hash(four, character), extend_hash(three, character), extend_hash(two, character)
+        two, one = extend_hash(one, character), extend_hash(HASH_SEED, character)
+        bucket[count], bucket[count + 1] = home_slot(two, buckets), home_slot(three, buckets)
+        bucket[count + 2], bucket[count + 3] = home_slot(four, buckets), home_slot(five, buckets)
+        count += min(position + 1, _LONGEST - 1)
+    return count
+
+
 @kernel
-def _hash_grams(letters: Array, starts: Array, lengths: Array, buckets: int, out: Array) -> None:
-    """Write each word's buckets into `out`, end to end. Requires the room that `character_grams` counts."""
-    count = 0
+def _hash_words(letters: Array, starts: Array, ends: Array, buckets: int, out: Array, offsets: Array) -> None:
     for word in range(len(starts)):
-        length = lengths[word] + 2
-        for first in range(length - 1):
-            state = HASH_SEED
-            for position in range(first, min(first + _LONGEST, length)):
-                inside = 0 < position < length - 1
-                state = extend_hash(state, letters[starts[word] + position - 1] if inside else _EDGE)
-                if position - first + 1 >= _SHORTEST:
-                    out[count] = home_slot(state, buckets)
-                    count += 1
+        offsets[word + 1] = hash_word(letters, starts[word], ends[word], buckets, out, offsets[word])
 
 
 def character_grams(letters: Array, starts: Array, ends: Array, buckets: int) -> tuple[Array, Array]:
-    """Return the buckets of each word's 2- to 5-grams, edges included, and each word's offset among them."""
-    lengths = np.minimum(ends - starts, _LONGEST_WORD)
-    offsets = offsets_of(np.maximum(lengths[:, None] + 3 - np.arange(_SHORTEST, _LONGEST + 1), 0).sum(axis=1))
-    grams = np.empty(offsets[-1], np.int32)
-    _hash_grams(letters, starts, lengths, buckets, grams)
-    return grams, offsets
+    """Return the buckets of each word's n-grams, and each word's offset among them."""
+    grams = np.empty((_LONGEST - 1) * (np.minimum(ends - starts, _LONGEST_WORD) + 2).sum(), np.int32)
+    offsets = np.zeros(len(starts) + 1, np.int64)
+    _hash_words(letters, starts, ends, buckets, grams, offsets)
+    return grams[: offsets[-1]], offsets

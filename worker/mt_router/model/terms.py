@@ -8,7 +8,8 @@ bundle's format.
 import numpy as np
 
 from mt_router.compiled.jit import Array, lengths_of, ragged_sum
-from mt_router.model.evidence import add_rows
+from mt_router.compiled.rows import Rows, sum_runs
+from mt_router.model.measures import Selection
 from mt_router.text.batch import TextBatch
 from mt_router.text.rules import TextRules
 from mt_router.text.tokens import Tokens
@@ -30,22 +31,21 @@ def term_buckets(tokens: Tokens, rules: TextRules, buckets: int) -> list[Array]:
     return [((key * _MIXER >> 32) & (buckets - 1)).astype(np.int32) for key in keys]
 
 
-def sentence_weights(text: TextBatch, squared_norms: Array) -> Array:
-    """Return what multiplies each sentence's sum of terms, in its document's sum.
+def sentence_weights(tokens: Array, documents: Array, squared_norms: Array) -> Array:
+    """Return what multiplies each sentence's sum of terms, in its document's sum, from the sentences' lengths.
 
     One sentence says little about its source, so a fit to single sentences is shrunk for noise that a document
     averages out. The effect therefore grows with the number of sentences, up to twofold.
     """
-    tokens, documents = lengths_of(text.tokens.sentence_offsets), text.document_offsets
     totals, squares = ragged_sum(tokens, documents), ragged_sum(tokens.astype(float) ** 2, documents)
     growth = 2 * totals / np.maximum(totals**2 + squares, 1)  # 2n / (n + 1) over the tokens, for n equal sentences
     return tokens * np.repeat(growth, lengths_of(documents)) / np.sqrt(np.maximum(squared_norms, 1e-9))  # type: ignore[no-any-return]
 
 
-def effects(table: Array, text: TextBatch, rules: TextRules, outputs: int) -> Array:
-    """Return the model's outputs for each document, as `[document, output]`."""
-    sentences = np.arange(len(text.tokens.sentence_offsets) - 1)
-    sums = np.zeros((len(sentences), table.shape[1]), np.float32)
-    for rows in term_buckets(text.tokens, rules, len(table)):
-        add_rows(table, rows, text.tokens.sentence_offsets, sentences, sums)
-    return ragged_sum(sums[:, :outputs] * sentence_weights(text, sums[:, outputs])[:, None], text.document_offsets)
+def effects(table: Array, text: TextBatch, rules: TextRules, outputs: int, texts: Selection | None = None) -> Array:
+    """Return the model's outputs for each document, or for each of `texts`, as `[text, output]`."""
+    offsets, (chosen, bounds) = text.tokens.sentence_offsets, texts or Selection.of_runs(text.document_offsets)
+    parts = [sum_runs(Rows.all_dense(table), rows, offsets) for rows in term_buckets(text.tokens, rules, len(table))]
+    sums = np.sum(parts, axis=0)[chosen]
+    weights = sentence_weights(lengths_of(offsets)[chosen], bounds, sums[:, outputs])
+    return ragged_sum(sums[:, :outputs] * weights[:, None], bounds)

@@ -1,53 +1,30 @@
 """Tells a blend of known domains from a document of no known domain."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import numpy as np
 
-from mt_router.compiled.jit import lengths_of
-from mt_router.messages.document import Content
-from mt_router.model.fit import Fit
-from mt_router.routing.gains import Reading
-from mt_router.routing.scoring import ProfileScorer, ScoredBatch, sentences_in
-from mt_router.text.batch import analyse
+from mt_router.compiled.jit import Array, lengths_of, ragged_take
+from mt_router.model.measures import Measures, Selection
 
-_FAMILIAR_SHARE = 0.5  # of a blend's tokens; the rest may be foreign, as a footer or a quotation is
+FAMILIAR_SHARE = 0.5  # of a blend's tokens; the rest may be foreign, as a footer or a quotation is
 
 
-def find_blends(scorer: ProfileScorer, batch: ScoredBatch, contents: Sequence[Content]) -> dict[int, list[float]]:
-    """Find the novel documents that are mostly familiar once their sentences are grouped by domain.
+def familiar_shares(
+    rows: Array, bounds: Array, sentences: Measures, domains: Array, familiarity_of: Callable[[Selection], Array]
+) -> Array:
+    """Group some documents' sentences by their domains, and judge each group apart from the others.
 
-    Returns the row of each, with the share of its tokens that are familiar text of each domain.
+    Returns the share of each document's tokens that are familiar text of each domain. One with a single group has none.
     """
-    rows, groups, owners, domains_of, sizes = list[int](), [], [], [], []
-    for row in np.flatnonzero(batch.is_novel & (lengths_of(batch.text.document_offsets) > 1)).tolist():
-        span = batch.sentences_of(row)
-        domains, tokens = batch.sentence_domains[span], batch.scores.sentences.tokens[span]
-        if (domains != domains[0]).any():
-            sentences, shares = (
-                sentences_in(batch.text, row, contents[row]),
-                np.bincount(domains, tokens) / tokens.sum(),
-            )
-            for domain in np.flatnonzero(shares).tolist():
-                groups.append([sentences[index] for index in np.flatnonzero(domains == domain)])
-                owners.append(len(rows))
-                domains_of.append(domain)
-                sizes.append(shares[domain])
-            rows.append(row)
-    if not groups:
-        return {}
-    familiarity = scorer.score(analyse(groups, batch.profile.tokeniser.rules), groups).fit.familiarity
-    familiar = np.zeros((len(rows), len(batch.profile.domains)))
-    familiar[owners, domains_of] = familiarity * sizes
-    # A bundle of format 1 takes a group as familiar or not, and needs all of them to be.
-    needed = 1 - 1e-9 if batch.profile.calibration.novelty else _FAMILIAR_SHARE
-    return {row: own.tolist() for row, own in zip(rows, familiar, strict=True) if own.sum() >= needed}
-
-
-def read(scorer: ProfileScorer, batch: ScoredBatch, contents: Sequence[Content]) -> Reading:
-    """Return the batch's fit, in which a blend has its shares of familiar tokens."""
-    fit, is_blend = Fit._make(map(np.copy, batch.fit)), np.zeros(len(contents), bool)
-    for row, shares in find_blends(scorer, batch, contents).items():
-        fit.familiar[row], fit.confidences[row] = shares, np.divide(shares, sum(shares))
-        fit.foreign[row], is_blend[row] = 0, True
-    return Reading(batch.text, fit, is_blend)
+    members, offsets = ragged_take(bounds, rows)
+    keys = np.repeat(np.arange(len(rows)) * sentences.domains, lengths_of(offsets)) + domains[members]
+    tokens = np.bincount(keys, sentences.tokens[members], len(rows) * sentences.domains).reshape(len(rows), -1)
+    shares: Array = tokens / tokens.sum(axis=1, keepdims=True)
+    shares[shares == 1] = 0
+    order = np.argsort(keys, kind="stable")
+    order = order[shares.ravel()[keys[order]] > 0]
+    if len(groups := np.flatnonzero(shares)):
+        ends = np.append(0, np.searchsorted(keys[order], groups, "right"))
+        shares.ravel()[groups] *= familiarity_of(Selection(members[order], ends))
+    return shares

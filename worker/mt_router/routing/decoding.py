@@ -73,7 +73,8 @@ def _check_depth(fields: dict[str, Any], limits: Limits) -> None:
         if (depth := depth + 1) > limits.max_nesting:
             raise _too_deep(limits)
         members = (container.values() if type(container) is dict else container for container in level)
-        level = [value for values in members for value in values if type(value) in _CONTAINERS]
+        nesting = (values for values in members if not _CONTAINERS.isdisjoint(map(type, values)))
+        level = [value for values in nesting for value in values if type(value) in _CONTAINERS]
 
 
 def _content(fields: dict[str, Any], limits: Limits) -> Content:

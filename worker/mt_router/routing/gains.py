@@ -9,18 +9,15 @@ import numpy as np
 
 from mt_router.compiled.jit import Array
 from mt_router.config.settings import Settings
-from mt_router.messages.decision import Expectation
 from mt_router.model.fit import Fit
 from mt_router.model.learnt import LearntGains
 from mt_router.routing.eligibility import EligibleEngines
-from mt_router.routing.gain_writer import ONE, GainWriter
+from mt_router.routing.gain_writer import GainWriter
 from mt_router.routing.prior import Prior
 from mt_router.text.batch import TextBatch
 
-_MOST_GAIN = 1e9  # so that any figure in a table fits an integer
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Reading:
     """What is known of a batch of documents, whatever the engines. It keeps the gains that are made from it."""
 
@@ -34,6 +31,13 @@ class Reading:
         """Read documents of a language that has no profile. Without `text`, one row stands for them all."""
         rows = len(text.is_running_text) if text else 1
         return cls(text, Fit.all_familiar(np.zeros((rows, 0))), np.zeros(rows, bool))
+
+    def with_blends(self, rows: Array, shares: Array) -> "Reading":
+        """Return a reading in which these rows are blends, with `[row, domain]` shares of familiar tokens."""
+        fit, is_blend = Fit._make(map(np.copy, self.fit)), self.is_blend.copy()
+        fit.familiar[rows], fit.confidences[rows] = shares, shares / shares.sum(axis=1, keepdims=True)
+        fit.foreign[rows], is_blend[rows] = 0, True
+        return Reading(self.text, fit, is_blend)
 
 
 UNREAD = Reading.of_text(None)
@@ -51,39 +55,22 @@ class Gains:
     def __init__(self, estimator: "Estimator", prior: Array, expected: Array) -> None:
         self.prior, self.expected = prior, expected  # by domains and reach alone, and with the evidence
         self._sources = estimator.settings, estimator.learnt  # kept, so that their ids stay theirs
-        self._names, self._basis, self._writer = estimator.eligible.names, estimator.basis, estimator.writer
-        self._fallbacks = [estimator.columns[name] for name in estimator.eligible.fallbacks]
-        self._known = [estimator.columns[name] for name in (*estimator.measured, *estimator.rated)]
-
-    @cached_property
-    def gaining(self) -> list[bytes]:
-        """For each document, the engines whose prior gain is positive, as `Estimator.engines_in` reads them."""
-        return _row_keys(np.where(self.prior > 0, np.arange(len(self._names)), -1))
+        self._fallbacks, self._known = estimator.fallback_columns, estimator.known_columns
+        self.is_gaining = (prior > 0).tobytes()  # a byte for each prior gain, which is 1 if that is positive
+        self.json = estimator.writer.write(expected)  # each document's `mt_router` field, to follow other fields
 
     @cached_property
     def rankings(self) -> list[bytes]:
-        """Likewise the best first, by the evidence. Beside those and the fallbacks, it has any that beats them all."""
+        """Each document's engines, best first by the evidence, as `Estimator.engines_in` reads them.
+
+        They are those whose prior gain is positive, the fallbacks, and any that beats all the fallbacks.
+        """
         floor = self.expected[:, self._fallbacks].max(axis=1, keepdims=True) if self._fallbacks else 0
         is_listed = self.prior > 0
         is_listed[:, self._known] |= self.expected[:, self._known] > floor
         is_listed[:, self._fallbacks] = True
         order = np.argsort(np.where(is_listed, -self.expected, np.inf), axis=1, kind="stable")
         return _row_keys(np.where(np.take_along_axis(is_listed, order, axis=1), order, -1))
-
-    @cached_property
-    def _hundredths(self) -> Array:
-        base = self.expected[:, self._fallbacks[:1]] if self._fallbacks else 0
-        return np.rint(ONE * (self.expected - base).clip(-_MOST_GAIN, _MOST_GAIN)).astype(np.int64, order="C")  # type: ignore[no-any-return]
-
-    @cached_property
-    def json(self) -> list[memoryview]:
-        """Each document's `mt_router` field as JSON, to follow other fields."""
-        return self._writer.write(self._hundredths)
-
-    def fields(self, row: int) -> Expectation:
-        """Return one document's `mt_router` field. Its gains are counted from the first fallback's."""
-        basis: Any = {name: value.copy() for name, value in self._basis.items()}
-        return {"gains": dict(zip(self._names, (self._hundredths[row] / ONE).tolist(), strict=True)), **basis}  # type: ignore[typeddict-item]
 
 
 def _engines_in(names: list[str], key: bytes) -> list[str]:
@@ -116,7 +103,9 @@ class Estimator:
         sources = {"prior": True, "corrections": is_corrected, "quality": self.rated, "outcomes": self.measured}
         self.basis: dict[str, Any] = {"basis": [name for name, is_used in sources.items() if is_used]}
         self.basis |= {"outcomes": self.measured} if self.measured else {}
-        self.writer = GainWriter(eligible.names, self.basis)
+        self.fallback_columns = [self.columns[name] for name in eligible.fallbacks]
+        self.known_columns = [self.columns[name] for name in (*self.measured, *self.rated)]
+        self.writer = GainWriter(eligible.names, next(iter(self.fallback_columns), None), self.basis)
         self.engines_in = lru_cache(maxsize=1024)(partial(_engines_in, eligible.names))
         self._unread: Gains | None = None
 
@@ -137,7 +126,7 @@ class Estimator:
 
     def _estimate(self, reading: Reading) -> Gains:
         prior = self._prior.usual(reading.fit, reading.is_blend)
-        expected = self._prior.with_quality(reading.fit, prior)
+        expected = self._prior.with_quality(reading.fit, prior) if self.rated else prior
         if self.learnt and self.measured:
             expected = self._with_outcomes(self.learnt, reading, expected)
         return Gains(self, prior, expected)

@@ -1,8 +1,10 @@
 """What router.toml says that each engine gains: by its domains and reach, and by the `[quality]` table."""
 
+from itertools import chain
+
 import numpy as np
 
-from mt_router.compiled.jit import Array
+from mt_router.compiled.jit import Array, kernel, offsets_of
 from mt_router.config.settings import Settings
 from mt_router.model.fit import Fit
 from mt_router.model.learnt import points_per_unit
@@ -14,17 +16,26 @@ from mt_router.routing.eligibility import EligibleEngines
 OWN_GAIN = 5.0  # on text like its domains' corpora
 BROAD_GAIN = 0.625  # on their subjects from other sources, if its reach is broad
 LOSS = 1.25  # what it loses on anything else
-_BREAK_EVEN = LOSS / (OWN_GAIN + LOSS)  # the familiarity at which a narrow specialist neither gains nor loses
-# A short line can look familiar by a word or two, and has little to gain. So it must be surer, up to these lengths.
-_SHORT_TOKENS, _SHORT_FAMILIARITY = (25, 40), 0.55
+BREAK_EVEN = LOSS / (OWN_GAIN + LOSS)  # the familiarity at which a narrow specialist neither gains nor loses
 # The share of a blend's familiar tokens that one specialist must serve to get it whole. Set by hand: a specialist can
 # lose more on another's text than the prior allows for, so a bare majority is not enough.
 BLEND_SHARE = 0.8
 
 
-def least_familiarity(tokens: Array) -> Array:
-    """Return the familiarity below which a text of each length is taken to be foreign."""
-    return np.interp(tokens, _SHORT_TOKENS, (_SHORT_FAMILIARITY, _BREAK_EVEN))
+@kernel
+def _usual_gains(
+    fit: Fit, is_blend: Array, needed: float, served: Array, offsets: Array, is_broad: Array, floors: Array, out: Array
+) -> None:
+    """Fill `out[document, engine]`. `offsets` marks each engine's domains in `served`."""
+    for document in range(len(out)):
+        for engine in range(len(floors)):
+            own = foreign = confidence = 0.0
+            for domain in served[offsets[engine] : offsets[engine + 1]]:
+                own, foreign = own + fit.familiar[document, domain], foreign + fit.foreign[document, domain]
+                confidence += fit.confidences[document, domain]
+            gain = (OWN_GAIN + LOSS) * own + (BROAD_GAIN + LOSS) * is_broad[engine] * foreign
+            is_probable = confidence >= max(needed, is_blend[document] * BLEND_SHARE)
+            out[document, engine] = max(gain * is_probable - LOSS, floors[engine])
 
 
 class Prior:
@@ -39,6 +50,8 @@ class Prior:
         self._is_broad = np.array([engine.reach == "broad" for engine in engines], bool)
         self._is_specialist = np.array([bool(engine.domains) and not engine.fallback for engine in engines], bool)
         self._floors = -LOSS * self._is_specialist  # on text that is not an engine's own
+        served = [eligible.domains_of[name] for name in eligible.names]
+        self._served = np.array([*chain.from_iterable(served)], np.int64), offsets_of(list(map(len, served)))
         self._table = np.where(self._serves, OWN_GAIN, self._floors)  # on familiar text, as [domain, engine]
         self.is_rated = np.zeros(self._table.shape, bool)
         if settings.routing.rule == "calibrated" and settings.quality:
@@ -65,16 +78,12 @@ class Prior:
 
         An engine whose domains are not probable enough is taken to have none of the text.
         """
-        own, foreign = product(fit.familiar, self._serves), product(fit.foreign, self._serves)
-        needed = np.maximum(self._needed, is_blend * BLEND_SHARE)
-        is_probable = product(fit.confidences, self._serves) >= needed[:, None]
-        gains = (OWN_GAIN + LOSS) * own + (BROAD_GAIN + LOSS) * self._is_broad * foreign
-        return np.maximum(gains * is_probable - LOSS, self._floors)  # type: ignore[no-any-return]
+        out = np.empty((len(is_blend), len(self._floors)))
+        _usual_gains(fit, is_blend, self._needed, *self._served, self._is_broad, self._floors, out)
+        return out
 
     def with_quality(self, fit: Fit, usual: Array) -> Array:
         """Replace the usual gains of the rated engines, for the documents that are mostly of rated domains."""
-        if not self.is_rated.any():
-            return usual
         on_subject = np.where(self._serves * self._is_broad, self._table * BROAD_GAIN / OWN_GAIN, self._floors)
         gains = product(fit.familiar, self._table - self._floors) + product(fit.foreign, on_subject - self._floors)
         probabilities = fit.familiar + fit.foreign

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import count, islice, repeat
+from itertools import islice, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,10 +19,9 @@ from mt_router.model.bundle import Bundle, load_bundle
 from mt_router.routing import splitting
 from mt_router.routing.assessment import Assessment
 from mt_router.routing.assessor import Assessor
-from mt_router.routing.decisions import DecisionBuilder
 from mt_router.routing.decoding import decode, decode_fields
 from mt_router.routing.eligibility import EligibleEngines
-from mt_router.routing.encoding import Answer, Encoder
+from mt_router.routing.encoding import Answer, EncodedDecision, Encoder
 from mt_router.routing.field_names import FieldNames
 from mt_router.routing.gains import Estimator
 from mt_router.routing.masking import mask_documents
@@ -30,19 +29,20 @@ from mt_router.routing.policy import Choice, Chosen, Policy
 from mt_router.routing.step import Unavailable
 
 _ALL_AVAILABLE = Unavailable()
-_BYTES_AT_ONCE = 512 << 10  # Enough to spread NumPy's overhead, little enough to stay in cache.
-_LARGE_BLOCK = 16 << 20  # bytes; more than all of a chunk's arrays
+_BYTES_AT_ONCE = 1200 << 10  # Enough for common words' rows to stay in the cache, and few enough for its own arrays.
+_USUAL_WIDTH = 16  # lanes; with more domains than fit these, a chunk is shorter
+_LARGE_BLOCK = 30 << 20  # bytes; more than all of a chunk's arrays
 _LEAST_BYTES = 100  # for each document, so that a chunk of tiny or rejected ones ends too
 
 
-def _chunks(documents: Iterable[Document | Rejection]) -> Iterator[list[Document | Rejection]]:
+def _chunks(documents: Iterable[Document | Rejection], most_bytes: int) -> Iterator[list[Document | Rejection]]:
     chunk, size = [], 0
     for document in documents:
         chunk.append(document)
         size += _LEAST_BYTES + (
             len(document.raw) * (len(document.targets) or 1) if isinstance(document, Document) else 0
         )
-        if size >= _BYTES_AT_ONCE:
+        if size >= most_bytes:
             yield chunk
             chunk, size = [], 0
     if chunk:
@@ -54,7 +54,8 @@ def _keep_freed_memory() -> None:
 
     Once a large block has been freed, it keeps up to twice that much for reuse (see M_MMAP_THRESHOLD in mallopt(3)).
     """
-    np.empty(_LARGE_BLOCK, np.uint8)
+    for _ in range(2):  # The second comes from that store, for which NumPy then asks the system for huge pages.
+        np.empty(_LARGE_BLOCK, np.uint8)
 
 
 def _check_engines(settings: Settings, bundle: Bundle) -> None:
@@ -94,6 +95,8 @@ class Router:
         _check_engines(settings, self.bundle)
         _keep_freed_memory()
         self._assessor, self._encoder = Assessor(settings, self.bundle), Encoder(self.bundle)
+        widths = [profile.tables.width for profile in self.bundle.profiles.values()]
+        self._chunk_bytes = _BYTES_AT_ONCE * _USUAL_WIDTH // max([_USUAL_WIDTH, *widths])
         self.field_names = FieldNames(settings) or None
         self._tenants = frozenset(tenant for engine in settings.engines.values() for tenant in engine.tenants or ())
         self._policies = lru_cache(maxsize=1024)(partial(_new_policy, settings, self.bundle))
@@ -115,7 +118,7 @@ class Router:
         self, documents: Iterable[Document | Rejection], unavailable: Unavailable = _ALL_AVAILABLE, whole: bool = False
     ) -> Iterator[Answer]:
         """Do as `decide` does, for freshly decoded documents. With `whole`, split none."""
-        for chunk in _chunks(documents):
+        for chunk in _chunks(documents, self._chunk_bytes):
             yield from self.encode(self.choose(self.assess(chunk, whole), unavailable))
 
     def encode(self, chosen: Iterable[Chosen]) -> list[Answer]:
@@ -124,17 +127,19 @@ class Router:
 
     def route_many(self, documents: Iterable[Mapping[str, Any]]) -> Iterator[Decision | RejectionFields]:
         """Yield what `mt-router route` would print, as dictionaries."""
-        lines = count(1)
-        for chunk in _chunks(map(decode_fields, documents, repeat(self.settings.limits), repeat(self.field_names))):
-            builder = DecisionBuilder(self.bundle.hash)
-            for choices, line in zip(self.choose(self.assess(chunk)), lines, strict=False):
-                for one in each_of(choices):
-                    yield one.fields(line) if isinstance(one, Rejection) else builder.build(one)
+        decoded = map(decode_fields, documents, repeat(self.settings.limits), repeat(self.field_names))
+        for line, answer in enumerate(self.decide_documents(decoded), 1):
+            for one in each_of(answer):
+                yield one.fields(line) if isinstance(one, Rejection) else one.fields()
 
     def route(self, document: Mapping[str, Any]) -> Decision:
         """Return the decision for one document, taken whole. Raises `Rejection`."""
-        choice = self.choose_one(decode_fields(document, self.settings.limits, self.field_names))
-        return DecisionBuilder(self.bundle.hash).build(choice)
+        return self.decision_of(self.choose_one(decode_fields(document, self.settings.limits, self.field_names)))
+
+    def decision_of(self, choice: Choice) -> Decision:
+        """Return the decision that one choice comes to."""
+        ((decision,),) = cast("list[list[EncodedDecision]]", self._encoder.encode([[choice]]))
+        return decision.fields()
 
     def choose_one(self, document: Document | Rejection) -> Choice:
         """Assess one document and choose its engine, without splitting it. Raises `Rejection`."""
@@ -147,7 +152,7 @@ class Router:
 
     def choose_records(self, records: Iterable[bytes | None]) -> Iterator[Chosen]:
         """Assess records of JSON and choose their engines, as `decide` does, but encode nothing."""
-        for documents in _chunks(self.decode(records)):
+        for documents in _chunks(self.decode(records), self._chunk_bytes):
             yield from self.choose(self.assess(documents))
 
     def assess(self, documents: Sequence[Document | Rejection], whole: bool = False) -> list[Assessment | Rejection]:

@@ -33,6 +33,6 @@ def split_sentences(text: str, is_html: bool = False, language: str | None = Non
     """Split `text` into sentences, which join to give it back. Without `language`, it is detected."""
     masked = _masked(text, is_html)
     if not language and (sample := detection.sample(masked)):
-        language = detection.detect(sample)
+        (language,) = detection.detect([sample])
     offsets = analyse([masked], rules_for(_tag(language))).point_offsets.tolist()
     return [text[start:end] for start, end in pairwise(offsets)]

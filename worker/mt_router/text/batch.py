@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, lengths_of, offsets_of
+from mt_router.compiled.jit import Array
 from mt_router.messages.document import Content
 from mt_router.text.characters import code_points
 from mt_router.text.rules import TextRules
-from mt_router.text.sentences import split_spans
+from mt_router.text.sentences import RUNNING, split_documents
 from mt_router.text.tokens import Tokens, tokenise_points
 
 
@@ -21,21 +21,27 @@ class TextBatch(NamedTuple):
     point_offsets: Array  # sentence -> code points, counted from the start of the batch
     is_running_text: Array  # document -> whether it came as one string, and not as segments
 
+    def spell(self, sentences: Array, contents: Sequence[Content]) -> list[str]:
+        """Return some sentences of one document. `contents` are those that were analysed."""
+        row = int(np.searchsorted(self.document_offsets, sentences[0], "right")) - 1
+        content, first = contents[row], self.document_offsets[row]
+        if not isinstance(content, str):
+            return [content[sentence - first] for sentence in sentences]
+        origin = self.point_offsets[first]
+        return [content[slice(*self.point_offsets[sentence : sentence + 2] - origin)] for sentence in sentences]
+
 
 def analyse(contents: Sequence[Content], rules: TextRules) -> TextBatch:
     """Split and tokenise masked contents."""
     pieces: list[str] = []
-    firsts = []
+    lengths: list[int] = []
     for content in contents:
-        firsts.append(len(pieces))
         if isinstance(content, str):
             pieces.append(content)
+            lengths += RUNNING, len(content)
         else:
             pieces += content
-    piece_offsets = np.array([*firsts, len(pieces)])
-    is_running_text = np.array([isinstance(content, str) for content in contents], bool)
-    splittable = np.repeat(is_running_text, lengths_of(piece_offsets))
+            lengths += len(content), *map(len, content)
     points = code_points("".join(pieces))
-    point_offsets, first_sentences = split_spans(points, offsets_of(list(map(len, pieces))), splittable, rules)
-    tokens = tokenise_points(points, point_offsets, rules)
-    return TextBatch(tokens, first_sentences[piece_offsets], point_offsets, is_running_text)
+    point_offsets, document_offsets, is_running_text = split_documents(points, lengths, len(contents), rules)
+    return TextBatch(tokenise_points(points, point_offsets, rules), document_offsets, point_offsets, is_running_text)

@@ -2,11 +2,12 @@
 
 import unicodedata
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 import regex
 
+from mt_router.compiled.cache import kept_array
 from mt_router.compiled.jit import Array, inline
 
 # An entry holds the folded code point in its low bits, then a kind, then flags.
@@ -33,8 +34,6 @@ _CLUSTERED = range(0x0E00, 0x1800)  # from Thai to Khmer
 _PLACEHOLDER = ord(PLACEHOLDER)
 
 _format_characters = regex.compile(f"[{_FORMAT}]+")
-_decoration = regex.compile(f"[{_ARABIC_DECORATION}]+")
-_blanks = regex.compile(f"{_SPACE}+")
 # CPython sorts a run of marks in quadratic time. Unicode's stream-safe format allows 30.
 _endless_marks = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
 
@@ -60,7 +59,7 @@ def in_gap(table: Array, point: int) -> bool:
 def code_points(text: str) -> Array:
     """Return the text as a read-only array of code points."""
     points = np.array([text]).view(np.uint32)[: len(text)]  # Past Latin-1, this is three times as fast as encoding.
-    points.flags.writeable = False  # Numba would compile a second kernel for a writable array.
+    points.setflags(write=False)  # Numba would compile a second kernel for a writable array.
     return points
 
 
@@ -82,11 +81,6 @@ def compose(text: str, folds: str = "") -> str:
     return unicodedata.normalize("NFKC", _endless_marks.sub(r"\1", _format_characters.sub("", text)))
 
 
-def plain(text: str) -> str:
-    """Return masked text as a reader sees it, in its own letter case."""
-    return _blanks.sub(" ", _decoration.sub("", compose(text)))
-
-
 def _changing_points(everything: str) -> Iterator[int]:
     """Yield the code points that may fold to others. Most blocks have none, and are passed whole."""
     for first in (*range(0, _CASED_PLANES, _BLOCK), *range(0x2F800, 0x2FA20, _BLOCK)):
@@ -95,7 +89,6 @@ def _changing_points(everything: str) -> Iterator[int]:
             yield from range(first, first + _BLOCK)
 
 
-@cache
 def _unicode_table() -> Array:
     points = np.arange(0x110000, dtype=np.uint32)
     everything = text_of(points[:0x40000])
@@ -141,8 +134,8 @@ def _unicode_table() -> Array:
 @lru_cache(maxsize=32)
 def character_table(folds: str, terminals: str, joins_clusters: bool) -> Array:
     """Return the table under these fields of a language's `TextRules`, with an entry for every code point."""
-    base, letter = _unicode_table(), FOLDED | KIND_MASK << KIND_SHIFT
-    table = base.copy()
+    base = kept_array(_unicode_table, unicodedata.unidata_version, regex.__version__)
+    table, letter = np.array(base), FOLDED | KIND_MASK << KIND_SHIFT
     for written, read in map(code_points, folds.split()):
         table[written] = base[written] & ~np.uint32(letter) | base[read] & letter | np.uint32(VARIANT)
     table[code_points(terminals.replace(" ", ""))] |= TERMINAL

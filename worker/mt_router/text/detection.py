@@ -1,77 +1,38 @@
 """Identifies the language of a text, or declines to."""
 
-import heapq
 import re
-import threading
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from operator import itemgetter
-from typing import Any
+from functools import lru_cache
+
+import numpy as np
 
 from mt_router.messages import languages
 from mt_router.messages.document import Content
-from mt_router.text.characters import plain
-from mt_router.text.rules import TextRules
-from mt_router.text.tokens import WORD, tokenise_texts
+from mt_router.text import identifier
+from mt_router.text.samples import SAMPLE, samples_of
 
-_PREFIX, _SAMPLE = 200_000, 200  # characters searched for words, and handed to the identifier
-# These five were set by hand. They lean towards declining, which costs only a fallback.
-_FEWEST_WORDS, _FEWEST_BYTES = 4, 18
+# These three were set by hand. They lean towards declining, which costs only a fallback.
 _SURE, _LEAD = 0.3, 3  # the best language's probability, and its ratio to the next
 _LEAD_OVER_DECLARED = 30  # Ten times as much is needed to overrule the sender.
-_CONTENDERS = 8  # Languages past these add next to nothing to the first two.
 _MOST_SAMPLES, _FEWEST_LINES = 20, 8  # of a corpus, and in each of them
 _NEARLY_ALL = 0.7  # of the samples; some always fall on names or code
-_FOLDED = {"yue": "zh", "wuu": "zh", "ary": "ar", "arz": "ar", "nb": "no", "nn": "no", "pcm": "en"}
 _NOT_A_LANGUAGE = "zxx"
 LETTER = re.compile(r"[^\W\d_]")
 _TWO_ALPHABETS = frozenset({"sr", "uz"})  # those that the identifier knows in both
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
-_loading = threading.Lock()
-
-
-@cache
-def _load() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-
-
-def identifier() -> Any:
-    """Return py3langid's identifier, which is loaded on first use."""
-    with _loading:  # The worker loads it in the background.
-        return _load()
 
 
 def sample(content: Content) -> str | None:
     """Take the first words of masked text. Returns None if they are too few to tell a language by."""
-    text = content if isinstance(content, str) else " ".join(content[:_PREFIX])
-    for length in (2 * _SAMPLE, _PREFIX):  # Markup or numbers may come first.
-        chosen = " ".join(filter(LETTER.search, plain(text[:length]).split()))[:_SAMPLE]
-        if 2 * len(chosen) > _SAMPLE or len(text) <= length:
-            break
-    words = chosen.count(" ") + 1
-    if words < _FEWEST_WORDS:  # The script may have no spaces.
-        words = int((tokenise_texts([chosen], TextRules(split_clitics=False)).kinds == WORD).sum())
-    return chosen if words >= _FEWEST_WORDS and len(chosen.encode()) >= _FEWEST_BYTES else None
-
-
-def _probabilities(words: str, most: int | None = None) -> dict[str, float]:
-    """Return the probabilities of the `most` likely languages, with close varieties counted as one."""
-    probabilities: dict[str, float] = dict(identifier().rank(words)[:most])
-    for variety, language in _FOLDED.items():
-        if variety in probabilities:
-            probabilities[language] = probabilities.get(language, 0.0) + probabilities.pop(variety)
-    return probabilities
+    return samples_of([content])[0]
 
 
 @lru_cache(maxsize=256)
-def _label(tag: str) -> str:
-    """Return the identifier's name for a language, as `tl` for Filipino."""
-    language = languages.primary(tag)
-    label = next((label for label in identifier().nb_classes if languages.primary(label) == language), language)
-    return _FOLDED.get(label, label)
+def _column(tag: str) -> int | None:
+    """Find a language among the identifier's, which has `tl` for Filipino."""
+    language = languages.primary(identifier.VARIETIES.get(languages.primary(tag), tag))
+    return next((at for at, name in enumerate(identifier.languages()) if languages.primary(name) == language), None)
 
 
 def with_script(language: str, words: str) -> str:
@@ -85,39 +46,51 @@ def with_script(language: str, words: str) -> str:
     return language
 
 
-def detect(words: str) -> str | None:
-    """Name the language of a sample, or return None if no language clearly leads."""
-    (language, best), (_, second) = heapq.nlargest(2, _probabilities(words, _CONTENDERS).items(), key=itemgetter(1))
-    return language if best >= max(_SURE, _LEAD * second) and language != _NOT_A_LANGUAGE else None
+def detect(samples: Sequence[str]) -> list[str | None]:
+    """Name the language of each sample, or give None where no language clearly leads."""
+    probabilities, rows, names = identifier.probabilities(samples), np.arange(len(samples)), identifier.languages()
+    best = probabilities[rows, leaders := probabilities.argmax(axis=1)]
+    probabilities[rows, leaders] = 0
+    is_clear = (best >= np.maximum(_SURE, _LEAD * probabilities.max(axis=1))) & (leaders != _column(_NOT_A_LANGUAGE))
+    return [names[leader] if clear else None for leader, clear in zip(leaders.tolist(), is_clear.tolist(), strict=True)]
 
 
-def probability(words: str, language: str) -> float:
-    """Return the probability that a sample is in this language."""
-    return _probabilities(words).get(_label(language), 0.0)
+def contradict(samples: Sequence[str], declared: str) -> list[bool]:
+    """Mark the samples that are clearly not in the declared language."""
+    if (column := _column(declared)) is None:
+        return [False] * len(samples)
+    probabilities = identifier.probabilities(samples)
+    probabilities[:, _column(_NOT_A_LANGUAGE)] = 0
+    return (probabilities.max(axis=1) >= np.maximum(_SURE, _LEAD_OVER_DECLARED * probabilities[:, column])).tolist()  # type: ignore[no-any-return]
 
 
-def contradicts(words: str, declared: str) -> bool:
-    """Tell whether a sample is clearly not in the declared language."""
-    probabilities = _probabilities(words)
-    own = probabilities.get(_label(declared))
-    probabilities.pop(_NOT_A_LANGUAGE, None)
-    return own is not None and max(probabilities.values()) >= max(_SURE, _LEAD_OVER_DECLARED * own)
+def are_not_in(contents: Sequence[Content], declared: str) -> list[bool]:
+    """Mark the masked contents that are clearly not in the declared language."""
+    samples = samples_of(contents)
+    found = iter(contradict(enough, declared) if (enough := list(filter(None, samples))) else ())
+    return [words is not None and next(found) for words in samples]
+
+
+def probabilities_of(words: str, tags: Sequence[str]) -> list[float]:
+    """Return the probability that a sample is in each of these languages."""
+    (probabilities,) = identifier.probabilities([words]).tolist()
+    return [0.0 if column is None else probabilities[column] for column in map(_column, tags)]
 
 
 def likeliest(text: str, tags: Sequence[str]) -> str:
     """Pick the language, among a few, that a text is most likely in."""
-    probabilities = _probabilities(text[:_SAMPLE])
-    return max(tags, key=lambda tag: probabilities.get(_label(tag), 0.0))
+    return tags[int(np.argmax(probabilities_of(text[:SAMPLE], tags)))]
 
 
 def _samples(lines: Sequence[str]) -> list[str]:
     """Take samples from evenly spread stretches of the lines."""
     step = max(-(-len(lines) // _MOST_SAMPLES), _FEWEST_LINES)
-    return list(filter(None, (sample(list(lines[first : first + step])) for first in range(0, len(lines), step))))
+    return list(filter(None, samples_of([list(lines[first : first + step]) for first in range(0, len(lines), step)])))
 
 
 def _votes(samples: Sequence[str]) -> Counter[str]:
-    return Counter(with_script(language, words) for words in samples if (language := detect(words)))
+    found = zip(detect(samples), samples, strict=True)
+    return Counter(with_script(language, words) for language, words in found if language)
 
 
 def language_of_lines(lines: Sequence[str]) -> str | None:
@@ -135,4 +108,4 @@ def other_language(lines: Sequence[str], declared: str) -> str | None:
     if languages.macrolanguage(tag) == languages.macrolanguage(declared):  # The identifier confuses close relatives.
         is_other = languages.primary(tag) == languages.primary(declared) and not languages.related(declared, [tag])
         return tag if is_other and 2 * votes > len(samples) else None
-    return tag if 2 * sum(contradicts(words, declared) for words in samples) > len(samples) else None
+    return tag if 2 * sum(contradict(samples, declared)) > len(samples) else None

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from mt_router.compiled.jit import Array, inline, kernel
-from mt_router.compiled.table import HASH_SEED, extend_hash, find, make_table
+from mt_router.compiled.table import HASH_SEED, Table, extend_hash, find, make_table
 from mt_router.text import characters as ch
 from mt_router.text.characters import in_gap, kind_of
 from mt_router.text.rules import TextRules
@@ -33,16 +33,13 @@ _LONGEST_WORD = 48  # code points; far more than any abbreviation has, and it ke
 
 
 @lru_cache(maxsize=256)
-def role_table(rules: TextRules) -> Array:
+def role_table(rules: TextRules) -> Table:
     """Return a hash table from a word's hash to its roles, which have a bit for each list that it is in."""
     roles: dict[int, int] = {}
     for bit, name in enumerate(_LISTS):
         for key in tokenise_texts([getattr(rules, name)], rules).hashes.tolist():
             roles[key] = roles.get(key, 0) | 1 << bit
-    table = make_table(np.array(list(roles), np.int64))
-    filled = table[:, 1] >= 0
-    table[filled, 1] = np.array(list(roles.values()), np.int64)[table[filled, 1]]
-    return table
+    return make_table(np.array(list(roles), np.int64), np.array(list(roles.values()), np.int64))
 
 
 @kernel
@@ -57,7 +54,7 @@ def _word_start(text: Array, table: Array, end: int) -> int:
 
 
 @kernel
-def _read_word(text: Array, table: Array, roles: Array, start: int) -> tuple[int, int, int]:
+def _read_word(text: Array, table: Array, roles: Table, start: int) -> tuple[int, int, int]:
     """Return the roles of the word at `start`, and how many letters and digits it has."""
     state, letters, digits = HASH_SEED, 0, 0
     for position in range(start, min(len(text), start + _LONGEST_WORD)):
@@ -72,7 +69,7 @@ def _read_word(text: Array, table: Array, roles: Array, start: int) -> tuple[int
 
 
 @inline
-def _roles_before(text: Array, table: Array, roles: Array, start: int) -> int:
+def _roles_before(text: Array, table: Array, roles: Table, start: int) -> int:
     """Return the roles of the word that stands a space before `start`."""
     if start == 0 or not in_gap(table, text[start - 1]):
         return 0
@@ -80,7 +77,7 @@ def _roles_before(text: Array, table: Array, roles: Array, start: int) -> int:
 
 
 @inline
-def _opens_sentence(text: Array, table: Array, roles: Array, start: int) -> bool:
+def _opens_sentence(text: Array, table: Array, roles: Table, start: int) -> bool:
     role, letters, _ = _read_word(text, table, roles, start)
     is_initial = letters == 1 and start + 1 < len(text) and text[start + 1] == _DOT
     return role & _OPENER != 0 and table[text[start]] & ch.UPPER != 0 and not is_initial
@@ -95,13 +92,14 @@ def _is_roman(text: Array, start: int, end: int) -> bool:
 
 
 @kernel
-def _is_ordinal(text: Array, table: Array, roles: Array, start: int, following: int) -> bool:
+def _is_ordinal(text: Array, table: Array, roles: Table, start: int, following: int) -> bool:
     """Judge the small number at `start`, in a language that writes its ordinals with a full stop."""
     before = text[start - 1] if start else _DOT
     before_that = text[start - 2] if start > 1 else _DOT
     if kind_of(table, text[following]) == ch.DIGIT:  # a date, as in `28. 10. 1918`
         after = following + _read_word(text, table, roles, following)[2]
-        return before_that == _DOT or before == _DOT or (after - following <= 2 and _DOT in text[after : after + 1])
+        before_dot = after < len(text) and text[after] == _DOT
+        return before_that == _DOT or before == _DOT or (after - following <= 2 and before_dot)
     if kind_of(table, before) == ch.SYMBOL and kind_of(table, before_that) == ch.DIGIT:  # `3:2.` or `4,5.`
         return False
     is_label = _roles_before(text, table, roles, start) & _NUMBERED != 0
@@ -120,7 +118,7 @@ def _is_initial(text: Array, table: Array, start: int) -> bool:
 
 
 @kernel
-def goes_on(text: Array, table: Array, roles: Array, has_ordinals: bool, dot: int, following: int) -> bool:
+def goes_on(text: Array, table: Array, roles: Table, has_ordinals: bool, dot: int, following: int) -> bool:
     """Tell whether the sentence goes on past the full stop at `dot`, with the word at `following`."""
     start = _word_start(text, table, dot)
     role, letters, digits = _read_word(text, table, roles, start)

@@ -7,9 +7,13 @@ Every kernel here requires masked `text`, positions inside it, `table` from `cha
 `role_table`.
 """
 
+from typing import Any
+
 import numpy as np
 
 from mt_router.compiled.jit import Array, inline, kernel
+from mt_router.compiled.simd import WIDE, first_set, load, set_lanes
+from mt_router.compiled.table import Table
 from mt_router.text import characters as ch
 from mt_router.text.characters import in_gap, is_unspaced, kind_of
 from mt_router.text.full_stops import goes_on, role_table
@@ -17,8 +21,10 @@ from mt_router.text.rules import TextRules
 
 _DOT, _QUOTE, _CR, _LF, _DASH, _STAR, _BULLET, _ELLIPSIS = map(ord, '."\r\n-*•…')
 _CLOSING_GUILLEMET, _OPENING_QUOTE, _OPENING_SINGLE, _SPACE, _COMMA = map(ord, "»“‘ ,")
+_LOWER_A, _LOWER_Z, _UPPER_A, _UPPER_Z = map(ord, "azAZ")
 _OPENING_TAG, _PLACEHOLDER, _PARAGRAPH = map(ord, (ch.OPENING_TAG, ch.PLACEHOLDER, ch.PARAGRAPH))
 
+RUNNING = -1
 Options = tuple[bool, int, bool]  # has_ordinals, unpunctuated_length and ignores_blanks, as in `TextRules`
 
 
@@ -59,7 +65,7 @@ def _read_gap(text: Array, table: Array, start: int) -> tuple[int, int, int, int
 
 @kernel
 def _terminal_breaks(
-    text: Array, table: Array, roles: Array, has_ordinals: bool, mark: int, following: int, gap: int
+    text: Array, table: Array, roles: Table, has_ordinals: bool, mark: int, following: int, gap: int
 ) -> bool:
     """Tell whether the sentence ends at `mark`. `gap` is 0 for no space, 1 for a space, 2 for a line end."""
     point, after = text[mark], text[following]
@@ -88,8 +94,21 @@ def _closes(table: Array, point: int, mark: int, inside_quotes: bool) -> bool:
 
 
 @inline
+def _between(points: Any, first: int, last: int) -> int:
+    return set_lanes(points - (first - 1)) & set_lanes((last + 1) - points)  # type: ignore[no-any-return]
+
+
+@inline
 def _skip_words(text: Array, table: Array, position: int) -> int:
     """Pass the words, commas and plain spaces after a letter. They are most of a text, and no break falls in them."""
+    while position + WIDE <= len(text):  # Those in ASCII are passed a vector at a time.
+        points = load(text, position, WIDE)
+        passed = _between(points, _LOWER_A, _LOWER_Z) | _between(points, _UPPER_A, _UPPER_Z)
+        passed |= _between(points, _SPACE, _SPACE) | _between(points, _COMMA, _COMMA)
+        if passed + 1 < 1 << WIDE:
+            position += first_set(~passed)
+            break
+        position += WIDE
     for point in text[position:]:
         # As a product, this is one branch. Joined by `&`, it would be mispredicted at every space.
         if (kind_of(table, point) // ch.UNSPACED) * (int(point) - _SPACE) * (int(point) - _COMMA):
@@ -101,7 +120,7 @@ def _skip_words(text: Array, table: Array, position: int) -> int:
 
 
 @kernel
-def _split_text(text: Array, table: Array, roles: Array, options: Options, base: int, starts: Array, count: int) -> int:
+def _split_text(text: Array, table: Array, roles: Table, options: Options, base: int, starts: Array, count: int) -> int:
     """Append to `starts` where each sentence after the first begins; return the new count."""
     has_ordinals, unpunctuated_length, ignores_blanks = options
     position, mark, sentence_start, line_start, hidden = 0, -1, 0, 0, 0
@@ -147,41 +166,43 @@ def _split_text(text: Array, table: Array, roles: Array, options: Options, base:
 
 
 @kernel
-def _split_spans(
+def _split_documents(
     points: Array,
-    spans: Array,
-    splittable: Array,
+    lengths: Array,
     table: Array,
-    roles: Array,
+    roles: Table,
     options: Options,
     starts: Array,
     firsts: Array,
+    is_running: Array,
 ) -> None:
-    """Fill `starts` with where each sentence begins, and `firsts` with each span's first sentence.
+    """Fill `starts` with where each sentence begins, and the other two for each document.
 
-    Requires `starts` to have room for a sentence every two code points, and for one more in each span.
+    Requires `starts` to have room for a sentence every two code points, and for one more in each piece.
     """
-    count = 0
-    for span in range(len(splittable)):
-        start, end = spans[span], spans[span + 1]
-        firsts[span] = count
-        if end > start or not splittable[span]:
+    count = start = at = 0
+    for document in range(len(is_running)):
+        firsts[document], is_running[document] = count, lengths[at] == RUNNING
+        pieces = 1 if is_running[document] else lengths[at]
+        for length in lengths[at + 1 : at + 1 + pieces]:
             starts[count] = start
-            count += 1
-        if splittable[span]:
-            count = _split_text(points[start:end], table, roles, options, start, starts, count)
-    firsts[len(splittable)] = count
-    starts[count] = len(points)
+            count += length > 0 or not is_running[document]
+            if is_running[document]:
+                count = _split_text(points[start : start + length], table, roles, options, start, starts, count)
+            start += length
+        at += 1 + pieces
+    firsts[len(is_running)], starts[count] = count, len(points)
 
 
-def split_spans(points: Array, spans: Array, splittable: Array, rules: TextRules) -> tuple[Array, Array]:
-    """Return the offsets of the sentences in `points`, and of each span's first sentence among them.
+def split_documents(points: Array, lengths: list[int], documents: int, rules: TextRules) -> tuple[Array, Array, Array]:
+    """Return the offsets of the sentences in `points`, those of each document's first, and which are running text.
 
-    A span that is not splittable is one sentence, even when empty.
+    For each document, `lengths` has `RUNNING` and its length, or else the number of its segments and their lengths.
+    A segment is one sentence, even when empty.
     """
-    starts = np.empty(len(points) // 2 + len(spans) + 1, np.int64)
-    firsts = np.empty(len(spans), np.int64)
+    starts = np.empty(len(points) // 2 + len(lengths) + 1, np.int64)
+    firsts, is_running = np.empty(documents + 1, np.int64), np.empty(documents, bool)
     table = ch.character_table(rules.folds, rules.terminals, rules.joins_clusters)
     options = rules.has_ordinals, rules.unpunctuated_length, rules.ignores_blanks
-    _split_spans(points, spans, splittable, table, role_table(rules), options, starts, firsts)
-    return starts[: firsts[-1] + 1], firsts
+    _split_documents(points, np.array(lengths, np.int64), table, role_table(rules), options, starts, firsts, is_running)
+    return starts[: firsts[-1] + 1], firsts, is_running

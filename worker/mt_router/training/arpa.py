@@ -59,18 +59,16 @@ def write_arpa(file: BinaryIO, index: NgramIndex, model: Model, vocabulary: Sequ
     encoded = [word.encode() for word in vocabulary]
     lengths = np.array([len(word) for word in encoded])
     spelling, offsets = as_array(b"".join(encoded)), offsets_of(lengths)
-    orders = range(1, len(index.rows) + 1)
+    orders, bounds = range(1, len(index.rows) + 1), np.searchsorted(model.rows, index.order_offsets)
     file.write(b"\\data\\\n")
     for order in orders:
-        file.write(b"ngram %d=%d\n" % (order, model.seen[index.span(order)].sum()))
+        file.write(b"ngram %d=%d\n" % (order, bounds[order] - bounds[order - 1]))
     for order in orders:
         file.write(b"\n\\%d-grams:\n" % order)
-        seen = np.flatnonzero(model.seen[index.span(order)]) + index.span(order).start
-        for first in range(0, len(seen), _LINES_AT_ONCE):
-            rows = seen[first : first + _LINES_AT_ONCE]
-            ngrams = _word_ids(index, rows, order)
-            backoffs = model.backoffs[rows] if order < orders[-1] else np.empty(0)
-            out = np.empty(lengths[ngrams].sum() + len(rows) * (_ROOM_FOR_NUMBERS + order), np.uint8)
-            end = _write_lines(ngrams, model.probabilities[rows], backoffs, spelling, offsets, out)
+        for first in range(bounds[order - 1], bounds[order], _LINES_AT_ONCE):
+            own = slice(first, min(first + _LINES_AT_ONCE, bounds[order]))
+            ngrams = _word_ids(index, model.rows[own], order)
+            out = np.empty(lengths[ngrams].sum() + len(ngrams) * (_ROOM_FOR_NUMBERS + order), np.uint8)
+            end = _write_lines(ngrams, model.probabilities[own], model.backoffs[own], spelling, offsets, out)
             file.write(out[:end].data)
     file.write(b"\n\\end\\\n")

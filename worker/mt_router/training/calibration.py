@@ -7,6 +7,7 @@ import numpy as np
 
 from mt_router.compiled.jit import Array
 from mt_router.model.fit import fit_of
+from mt_router.model.measures import JS
 from mt_router.model.probabilities import domain_probabilities
 from mt_router.model.profile import Baseline, Calibration, models_from
 from mt_router.training.folds import HeldOut
@@ -20,12 +21,12 @@ _WELL_COVERED = 1500  # held-out lines from which a domain has its full prior; s
 
 def _baseline(held: HeldOut, confidence: Array, domains: int) -> Baseline:
     """Average the held-out documents' length, JS and confidence, for each domain and number of lines."""
-    lengths = np.unique(held.lines)
+    lengths, js = np.unique(held.lines), held.measures.by_domain(JS)
     table = np.zeros((len(Baseline._fields), domains, len(lengths)))
     for domain in range(domains):
         for column, length in enumerate(lengths):
             chosen = (held.labels == domain) & (held.lines == length)
-            values = Baseline(np.log(held.measures.tokens[chosen]), held.js[chosen, domain], confidence[chosen])
+            values = Baseline(np.log(held.measures.tokens[chosen]), js[chosen, domain], confidence[chosen])
             # A small domain has no documents of the greater lengths.
             table[:, domain, column] = np.mean(values, axis=1) if chosen.any() else table[:, domain, column - 1]
     return Baseline(*table.round(5))
@@ -45,8 +46,8 @@ def calibrate(held: HeldOut | None, domains: int, with_style: bool) -> Calibrati
     if not counts.all():
         return calibration
     calibration = calibration._replace(
-        documents=fit_logit(usual.measures, usual.js, usual.labels, priors, with_style),
-        sentences=fit_logit(single.measures, None, single.labels, priors, with_style),
+        documents=fit_logit(usual.measures, usual.labels, priors, True, with_style),
+        sentences=fit_logit(single.measures, single.labels, priors, False, with_style),
     )
-    fit = fit_of(calibration, held.measures, domain_probabilities(calibration.documents, held.measures, held.js))
+    fit = fit_of(calibration, held.measures, domain_probabilities(calibration.documents, held.measures))
     return calibration._replace(baseline=_baseline(held, fit.confidences.max(axis=1), domains))

@@ -8,12 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from mt_router.compiled.jit import Array, kernel, ragged_sum, ragged_take
-from mt_router.compiled.simd import padded
 from mt_router.model.markers import MARKERS, UNKNOWN
+from mt_router.model.measures import width_for
 from mt_router.model.spelling import character_grams
 from mt_router.training import svm
 from mt_router.training.corpus import Corpus
 from mt_router.training.ngrams import NgramIndex
+from mt_router.training.packing import FeatureValues
 
 # These were set by hand, and not fitted.
 _GRAM_WEIGHT = 0.7  # A word has many character n-grams; this keeps them from drowning it.
@@ -49,16 +50,17 @@ def _sample(chosen: Array, labels: Array, domains: int) -> Array:
     return np.concatenate([random.permutation(member)[: _MOST_SENTENCES // domains] for member in members])
 
 
-def _feature_scales(examples: svm.Examples, labels: Array, domains: int, features: int) -> Array:
-    """Weigh each feature: more if it is rare, and more if its frequency differs between domains."""
+def _feature_scales(examples: svm.Examples, labels: Array, domains: int, features: int) -> tuple[Array, Array]:
+    """Weigh each feature, and count its domains. It weighs more if it is rare, or if they use it unequally."""
     counts = np.zeros((features, domains), np.float32)
     _sentence_frequencies(examples, labels, np.full(features, -1), counts)
     counts[UNKNOWN] = 0
     frequencies = counts.sum(axis=1)
-    sizes = counts.sum(axis=0, dtype=np.float64)
-    contrast = np.log1p(counts * (sizes.sum() / sizes).astype(np.float32)).std(axis=1) + _LEAST_CONTRAST
+    sizes, spreads = counts.sum(axis=0, dtype=np.float64), np.count_nonzero(counts, axis=1)
+    counts *= (sizes.sum() / sizes).astype(np.float32)
+    contrast = np.log1p(counts, out=counts).std(axis=1) + _LEAST_CONTRAST
     inverse_frequency = np.log((1 + len(labels)) / (1 + frequencies)) + 1
-    return np.asarray(np.sqrt(inverse_frequency * contrast) * (frequencies > 0), np.float64)
+    return np.asarray(np.sqrt(inverse_frequency * contrast) * (frequencies > 0), np.float64), spreads
 
 
 def gram_buckets(corpus: Corpus) -> int:
@@ -68,7 +70,7 @@ def gram_buckets(corpus: Corpus) -> int:
 
 def fit_classifier(
     corpus: Corpus, index: NgramIndex, labels: Array, domains: int, chosen: Array
-) -> tuple[Array, Array]:
+) -> tuple[FeatureValues, FeatureValues]:
     """Train on the chosen sentences, and return the evidence tables for terms and for character n-grams."""
     chosen = _sample(chosen, labels, domains)
     order = min(len(index.rows), corpus.rules.term_order)
@@ -79,7 +81,7 @@ def fit_classifier(
     examples = svm.Examples(
         sentence_terms, order * offsets, np.ones(len(chosen)), features.indices, features.data, features.indptr
     )
-    importance = _feature_scales(examples, labels[chosen], domains, terms + buckets)
+    importance, spreads = _feature_scales(examples, labels[chosen], domains, terms + buckets)
     importance[terms:] *= _GRAM_WEIGHT
     features.data *= importance[features.indices].astype(np.float32)
     squares = ragged_sum(features.data**2, features.indptr)
@@ -88,11 +90,10 @@ def fit_classifier(
     costs = len(chosen) / domains / np.bincount(labels[chosen])[labels[chosen]]
     weights = svm.train(examples._replace(scales=scales), labels[chosen], domains, len(importance), costs)[:, :domains]
 
-    def table(evidence: Array, squared_norms: Array) -> Array:
-        rows = np.zeros((len(evidence), padded(domains + 1)), np.float32)
-        rows[:, :domains], rows[:, domains] = evidence, squared_norms
-        return rows
+    def table(evidence: Array, squared_norms: Array, own_spreads: Array) -> FeatureValues:
+        rows = np.zeros((len(evidence), 1, width_for(domains)), np.float32)
+        rows[:, 0, :domains], rows[:, 0, domains] = evidence, squared_norms
+        return FeatureValues(rows, own_spreads)
 
-    return table(features @ weights, squares), table(
-        weights[terms:] * importance[terms:, None], importance[terms:] ** 2
-    )
+    of_terms, scales = table(features @ weights, squares, spreads[:terms]), importance[terms:].astype(np.float32)
+    return of_terms, table(weights[terms:] * scales[:, None], scales**2, spreads[terms:])

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mt_router.compiled.jit import Array, offsets_of
-from mt_router.model.scorer import Measures, score
+from mt_router.model.measures import Measures
+from mt_router.model.scorer import score
 from mt_router.text.tokens import WORD
 from mt_router.training.corpus import Corpus
 from mt_router.training.trainer import Trainer
@@ -25,14 +26,12 @@ class HeldOut(NamedTuple):
     """Scores of documents made from training lines that the tables did not see."""
 
     measures: Measures
-    js: Array
     labels: Array
     lines: Array
 
     def where(self, chosen: Array) -> "HeldOut":
         """Return the documents that the mask `chosen` selects."""
-        measures = Measures._make(values[chosen] for values in self.measures)
-        return HeldOut(measures, self.js[chosen], self.labels[chosen], self.lines[chosen])
+        return HeldOut(self.measures.take(chosen), self.labels[chosen], self.lines[chosen])
 
 
 def assign_folds(labels: Array, documents: Array) -> Array:
@@ -100,12 +99,12 @@ def score_held_out(trainer: Trainer, documents: Array) -> HeldOut | None:
             seen[domain] += len(lines)
             for runs in _documents(lines):
                 lengths = np.full(len(runs), runs.shape[1])
-                scores = score(tables, trainer.corpus.tokens_of(runs.ravel()), offsets_of(lengths))
-                parts.append((*scores.documents, scores.js, np.full(len(runs), domain), lengths))
+                measures = score(tables, trainer.corpus.tokens_of(runs.ravel()), offsets_of(lengths))
+                parts.append((measures.values, np.full(len(runs), domain), lengths))
         del tables
         if seen.min() >= _ENOUGH_LINES:
             break
     if not parts:
         return None
-    *measures, js, held_labels, held_lines = map(np.concatenate, zip(*parts, strict=True))
-    return HeldOut(Measures._make(measures), js, held_labels, held_lines)
+    values, held_labels, held_lines = map(np.concatenate, zip(*parts, strict=True))
+    return HeldOut(Measures(values, trainer.domains), held_labels, held_lines)

@@ -6,11 +6,10 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from mt_router.compiled.jit import Array, offsets_of
-from mt_router.compiled.table import find_all, make_table
 from mt_router.config.settings import Profiles
-from mt_router.model.lookup import ModelTables, find_rows, token_probabilities
-from mt_router.model.markers import END, UNKNOWN, Sentences
-from mt_router.model.mixture import mixture_weights
+from mt_router.model.lookup import ModelTables, look_up, token_probabilities
+from mt_router.model.mixture import weights_of
+from mt_router.text.tokens import Tokens
 from mt_router.training.clustering import bags_of, by_likelihood
 from mt_router.training.corpus import Corpus
 from mt_router.training.trainer import Trainer
@@ -19,26 +18,22 @@ _SENTENCES_AT_ONCE = 20_000  # bounds the memory for their tokens' probabilities
 _OPTIONS = Profiles()
 
 
-def _weights(models: ModelTables, clusters: int, sentences: Sentences, documents: Array) -> Array:
-    probabilities = token_probabilities(models, find_rows(models.ngrams, sentences.ids, _OPTIONS.order))
-    return np.asarray(normalize(mixture_weights(probabilities, clusters, sentences.offsets, documents).documents))
+def _weights(models: ModelTables, clusters: int, tokens: Tokens, documents: Array) -> Array:
+    ngrams = look_up(models, tokens, _OPTIONS.order)
+    probabilities = token_probabilities(models, ngrams)
+    probabilities[clusters] = 0  # The background takes no part.
+    return np.asarray(normalize(weights_of(probabilities, ngrams.offsets, documents)))
 
 
 def _similarities(corpus: Corpus, guide: Corpus, labels: Array, clusters: int) -> Array:
     """Return cos(t, d) of each sentence's weights t and each guide cluster's weights d, as `[sentence, cluster]`."""
     trainer = Trainer(guide, labels, clusters, _OPTIONS, np.empty(0, np.int64))
     models = trainer.language_models(np.ones(len(guide), bool))
-    by_cluster = guide.sentences.take(np.argsort(labels, kind="stable"))
-    centres = _weights(models, clusters, by_cluster, offsets_of(np.bincount(labels)))
-    translated = np.empty(len(corpus.words), np.int64)
-    find_all(make_table(guide.vocabulary.hashes), corpus.vocabulary.hashes, translated)
-    translated = np.maximum(translated, UNKNOWN).astype(np.int32)
-    translated[: END + 1] = range(END + 1)
-    parts = []
+    by_cluster = guide.tokens_of(np.argsort(labels, kind="stable"))
+    centres, parts = _weights(models, clusters, by_cluster, offsets_of(np.bincount(labels))), []
     for first in range(0, len(corpus), _SENTENCES_AT_ONCE):
-        chunk = corpus.sentences.take(np.arange(first, min(first + _SENTENCES_AT_ONCE, len(corpus))))
-        weights = _weights(models, clusters, chunk._replace(ids=translated[chunk.ids]), np.arange(len(chunk.offsets)))
-        parts.append(weights @ centres.T)
+        chunk = corpus.tokens_of(np.arange(first, min(first + _SENTENCES_AT_ONCE, len(corpus))))
+        parts.append(_weights(models, clusters, chunk, np.arange(len(chunk.sentence_offsets))) @ centres.T)
     return np.concatenate(parts)
 
 

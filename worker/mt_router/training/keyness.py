@@ -12,12 +12,13 @@ import wordfreq
 from scipy import sparse
 
 from mt_router.compiled.jit import Array, lengths_of
-from mt_router.compiled.simd import padded
 from mt_router.messages import languages
+from mt_router.model.measures import width_for
 from mt_router.model.spelling import character_grams
 from mt_router.text.rules import TextRules
 from mt_router.text.tokens import WORD, Tokens, tokenise_texts
 from mt_router.training.corpus import Corpus
+from mt_router.training.packing import FeatureValues
 
 _WORD_LIST = "small"  # the words that occur at least once in a million
 
@@ -44,7 +45,7 @@ def _spellings(tokens: Tokens, buckets: int) -> sparse.csr_matrix:
 
 def _log_ratios(counts: Array, general: Array | None, smoothing: float) -> Array:
     """Turn `[feature, domain]` counts into keyness. `general` has the features' frequencies at large."""
-    own = (counts / np.maximum(counts.sum(axis=0), 1)).astype(np.float32)
+    own = np.divide(counts, np.maximum(counts.sum(axis=0), 1), dtype=np.float32)
     others = own.shape[1] - 1
     references = [(own.sum(axis=1, keepdims=True) - own) / others] if others else []
     references += [] if general is None else [general[:, None].astype(np.float32)]
@@ -78,11 +79,11 @@ class KeynessFitter:
         grams = _spellings(tokens, self._buckets).T @ shares
         return np.array([by_word[word.casefold()] for word in self._corpus.words]), grams / grams.sum()
 
-    def fit(self, counts: Array) -> tuple[Array, Array]:
-        """Return the tables for words and for n-gram buckets, as `Arrays` has them, from `[word, domain]` counts."""
+    def fit(self, counts: Array) -> tuple[FeatureValues, FeatureValues]:
+        """Return the tables for words and for n-gram buckets, as `Features` has them, from `[word, domain]` counts."""
         domains, vocabulary = counts.shape[1], self._corpus.vocabulary
         spellings, (general_words, general_grams) = _spellings(vocabulary, self._buckets), self._general
-        grams = np.zeros((self._buckets, padded(domains + 1)), np.float32)
+        grams = np.zeros((self._buckets, width_for(domains)), np.float32)
         gram_counts = spellings.T @ counts.astype(np.float32)
         grams[:, :domains], grams[:, domains] = _log_ratios(gram_counts, general_grams, _GRAM_SMOOTHING), 1
         frequencies = gram_counts.sum(axis=1) / max(gram_counts.sum(), 1) if general_grams is None else general_grams
@@ -91,4 +92,5 @@ class KeynessFitter:
         is_known_word = counts.any(axis=1) & (vocabulary.kinds == WORD)  # A held-out word is an unknown one.
         words[:, 0, :domains] = _log_ratios(counts, general_words, _WORD_SMOOTHING) * is_known_word[:, None]
         words[:, 1] = spellings @ grams
-        return words.reshape(len(counts), -1), grams
+        word_spreads, gram_spreads = (np.count_nonzero(own, axis=1) for own in (counts, gram_counts))
+        return FeatureValues(words, word_spreads), FeatureValues(grams[:, None], gram_spreads)

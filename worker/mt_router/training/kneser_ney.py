@@ -12,11 +12,12 @@ _FIXED_DISCOUNTS = np.array([0.0, 0.5, 1.0, 1.5])  # those of lmplz's --discount
 
 
 class Model(NamedTuple):
-    """An n-gram model, with a value for every row of the index. Rows that it has not seen are backed off."""
+    """An n-gram model, with a value for each n-gram that it has seen."""
 
+    rows: Array  # in the index, in order
     probabilities: Array
     backoffs: Array  # for the rows below the highest order
-    seen: Array
+    ratios: Array  # of each probability to what backing off would give
     used_fixed_discounts: bool
 
 
@@ -33,13 +34,13 @@ def _discounts(counts: Array) -> Array | None:
     return np.concatenate([[0.0], discounts]) if (discounts > 0).all() else None
 
 
-def _adjusted_counts(index: NgramIndex, positions: Array) -> Array:
+def _adjusted_counts(index: NgramIndex) -> Array:
     """Count each n-gram: plainly at the highest order and after `<s>`, elsewhere by its distinct left words."""
     order, size = len(index.rows), len(index.words)
     counts = np.zeros(size, np.int64)
     for level in range(order, 0, -1):
         span = index.span(level)
-        rows = index.rows[level - 1, positions]
+        rows = index.rows[level - 1]
         plain = np.bincount(rows[rows >= 0] - span.start, minlength=span.stop - span.start)
         counts[span] = plain
         if level < order:
@@ -51,10 +52,11 @@ def _adjusted_counts(index: NgramIndex, positions: Array) -> Array:
     return counts
 
 
-def estimate(index: NgramIndex, positions: Array, vocabulary_size: int) -> Model:
+def estimate(whole: NgramIndex, positions: Array, vocabulary_size: int) -> Model:
     """Estimate the model of the text at `positions`. `vocabulary_size` counts `<unk>` and `</s>`, not `<s>`."""
-    counts = _adjusted_counts(index, positions)
-    probabilities = np.empty(len(counts))
+    index, rows = whole.within(positions)
+    counts = _adjusted_counts(index)
+    probabilities, backed_off = np.empty((2, len(counts)))
     backoffs = np.ones(index.order_offsets[-2])
     used_fixed = False
     for level in range(1, len(index.rows) + 1):
@@ -65,6 +67,7 @@ def estimate(index: NgramIndex, positions: Array, vocabulary_size: int) -> Model
         discount = (_FIXED_DISCOUNTS if discounts is None else discounts)[np.minimum(count, 3)]
         if level == 1:
             probabilities[span] = (count - discount + discount.sum() / vocabulary_size) / count.sum()
+            backed_off[span] = probabilities[UNKNOWN]
             continue
         # p(w | h) = (c(hw) - D) / c(h) + gamma(h) p(w | shorter h), where gamma(h) = sum of D / c(h)
         shorter = index.span(level - 1)
@@ -73,9 +76,7 @@ def estimate(index: NgramIndex, positions: Array, vocabulary_size: int) -> Model
         freed = np.bincount(context, discount, len(totals))
         gamma = np.where(totals > 0, freed / np.maximum(totals, 1), 1.0)
         backoffs[shorter] = gamma
-        probabilities[span] = (count - discount) / np.maximum(totals, 1)[context]
-        probabilities[span] += gamma[context] * probabilities[index.suffixes[span]]
+        backed_off[span] = gamma[context] * probabilities[index.suffixes[span]]
+        probabilities[span] = (count - discount) / np.maximum(totals, 1)[context] + backed_off[span]
     probabilities[BEGIN] = 1.0
-    seen = counts > 0
-    seen[[UNKNOWN, BEGIN]] = True
-    return Model(probabilities, backoffs, seen, used_fixed)
+    return Model(rows, probabilities, backoffs, probabilities / backed_off, used_fixed)

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from mt_router.compiled.jit import Array
-from mt_router.model.probabilities import LENGTH_TERMS, Logit, Signals, predict, signals_of, terms_of
-from mt_router.model.scorer import Measures
+from mt_router.model.measures import Measures
+from mt_router.model.probabilities import LENGTH_TERMS, TERMS, Logit, Signals, domain_probabilities, inputs_of
 
 # Set by hand, for corpora too small to fit: the likelihood and the classifier count with the square root of length.
 _PRIOR_SLOPES = Signals(
@@ -17,19 +17,19 @@ _SOLVER_OPTIONS = {"maxiter": 150, "ftol": 1e-6, "maxcor": 30}  # set by hand, t
 
 def prior(domains: int, with_js: bool, terms: int = LENGTH_TERMS) -> Logit:
     """Return the model that a fit starts from, which also serves corpora too small to fit."""
-    slopes = np.array((_PRIOR_SLOPES if with_js else _PRIOR_SLOPES._replace(js=None)).present())
-    return Logit(slopes, np.zeros((domains, terms)))
+    return Logit(np.array(_PRIOR_SLOPES if with_js else _PRIOR_SLOPES[:-1]), np.zeros((domains, terms)))
 
 
-def fit_logit(measures: Measures, js: Array | None, labels: Array, priors: Array, with_style: bool = False) -> Logit:
+def fit_logit(measures: Measures, labels: Array, priors: Array, with_js: bool, with_style: bool = False) -> Logit:
     """Maximise the penalised likelihood of `labels`, with the domains weighted as in `priors`.
 
     Each domain's biases absorb what the size of its corpus does to its scores.
     """
-    terms = terms_of(measures, with_style)
-    signals = [signal - signal.mean(axis=1, keepdims=True) for signal in signals_of(measures, js).present()]
+    first, inputs = prior(len(priors), with_js, TERMS if with_style else LENGTH_TERMS), inputs_of(measures)
+    terms, signals = inputs.terms[:, : first.biases.shape[1]], inputs.signals[: len(first.slopes)]
+    signals -= signals.mean(axis=2, keepdims=True)
     importance = (len(labels) * priors / priors.sum() / np.bincount(labels))[labels]
-    first = prior(len(priors), js is not None, terms.shape[1])
+    weighted_terms = np.ascontiguousarray(terms.T * importance)
     start, rows = np.concatenate(first, axis=None), np.arange(len(labels))
 
     def unpack(flat: Array) -> Logit:
@@ -37,12 +37,11 @@ def fit_logit(measures: Measures, js: Array | None, labels: Array, priors: Array
         return Logit(slopes.reshape(first.slopes.shape), biases.reshape(first.biases.shape))
 
     def loss(flat: Array) -> tuple[float, Array]:
-        errors = predict(unpack(flat), terms, signals)
-        cost = -(importance * np.log(errors[rows, labels] + 1e-300)).sum()
+        errors = domain_probabilities(unpack(flat), measures)
+        cost = -(importance * np.log(errors[rows, labels], dtype=float)).sum()
         errors[rows, labels] -= 1
-        errors *= importance[:, None]
-        by_row = np.column_stack([*(np.einsum("rd,rd->r", errors, signal) for signal in signals), errors])
-        slopes, biases = np.split(np.einsum("rp,rt->pt", by_row, terms), [len(signals)])
+        by_row = np.column_stack([np.einsum("rd,srd->rs", errors, signals), errors])
+        slopes, biases = np.split(np.einsum("rp,tr->pt", by_row, weighted_terms), [len(signals)])
         drift = flat - start
         gradient = np.concatenate([slopes[:, :LENGTH_TERMS], biases], axis=None) + _PRIOR_STRENGTH * drift
         return cost + _PRIOR_STRENGTH * (drift**2).sum() / 2, gradient

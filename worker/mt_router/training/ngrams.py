@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mt_router.compiled.jit import Array
-from mt_router.model.markers import BEGIN
+from mt_router.model.markers import BEGIN, END
 
 
 class NgramIndex(NamedTuple):
@@ -20,6 +20,16 @@ class NgramIndex(NamedTuple):
     def span(self, order: int) -> slice:
         """Return the rows of the n-grams of one order."""
         return slice(int(self.order_offsets[order - 1]), int(self.order_offsets[order]))
+
+    def within(self, positions: Array) -> tuple["NgramIndex", Array]:
+        """Return an index of only the sentences at `positions`, and the row that each of its n-grams has here."""
+        rows, is_used = self.rows[:, positions], np.zeros(len(self.words) + 1, bool)  # The last is for -1.
+        is_used[rows] = is_used[: END + 1] = True
+        used, renumbered = np.flatnonzero(is_used[:-1]), np.empty(len(is_used), np.int32)
+        renumbered[used], renumbered[-1] = np.arange(len(used)), -1
+        contexts, suffixes = renumbered[self.contexts[used]], renumbered[self.suffixes[used]]
+        order_offsets = np.searchsorted(used, self.order_offsets)
+        return NgramIndex(order_offsets, contexts, suffixes, self.words[used], renumbered[rows]), used
 
     def keys(self) -> Array:
         """Return the hash table's keys for every row past the unigrams."""

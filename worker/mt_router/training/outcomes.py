@@ -1,11 +1,12 @@
 """Gathers the configured outcomes: measurements by language pair, scored and merged, and corrections by language."""
 
+import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from sacrebleu.metrics import CHRF
 
@@ -40,6 +41,7 @@ class Outcomes:
     measurements: dict[tuple[str, str], dict[object, Example]] = field(default_factory=lambda: defaultdict(dict))
     corrections: dict[str, dict[object, Example]] = field(default_factory=lambda: defaultdict(dict))
     warnings: list[str] = field(default_factory=list)
+    digests: dict[str, Any] = field(default_factory=lambda: defaultdict(hashlib.sha256))  # by source language
 
 
 def _named(name: str, known: Iterable[str]) -> str | None:
@@ -49,7 +51,8 @@ def _named(name: str, known: Iterable[str]) -> str | None:
 
 
 class _Gatherer:
-    def __init__(self, settings: Settings, domains: Mapping[str, Sequence[str]]) -> None:
+    def __init__(self, settings: Settings, domains: Mapping[str, Sequence[str]], scored: Container[str]) -> None:
+        self._scored = scored
         self.outcomes, self.skipped, self.strangers = Outcomes(), Counter[str](), set[str]()
         self._settings, self._domains, self._characters, self._metric = settings, domains, 0, CHRF()
         self._engine = cache(lambda name: _named(name, settings.engines))
@@ -64,6 +67,9 @@ class _Gatherer:
         pair = own, next((other for one, other in seen if one == own and languages.same(other, target)), target)
         seen.setdefault(pair, {})
         return pair
+
+    def _note(self, language: str, *facts: object) -> None:
+        self.outcomes.digests[language].update(ascii(facts).encode())
 
     def _example(self, examples: dict[object, Example], key: object, outcome: OutcomeFields, path: Path) -> Example:
         if key not in examples:
@@ -84,10 +90,13 @@ class _Gatherer:
         if not (scores or reference.strip()):
             self.skipped["with neither a reference nor scores"] += 1
             return
-        examples = self.outcomes.measurements[self._pair(outcome["source_lang"], outcome["target_lang"])]
+        examples = self.outcomes.measurements[pair := self._pair(outcome["source_lang"], outcome["target_lang"])]
+        self._note(pair[0], pair, outcome, path)
         example = self._example(examples, (hash(joined(outcome["source"])), hash(reference)), outcome, path)
         example.is_scored = bool(scores)
-        chrf = cache(lambda text: self._metric.sentence_score(text, [reference]).score)
+        chrf = cache(
+            lambda text: self._metric.sentence_score(text, [reference]).score if pair[0] in self._scored else 0.0
+        )
         for name in scores or texts:
             if engine := self._engine(name):
                 example.figures.setdefault(engine, []).append(scores[name] if scores else chrf(texts[name]))
@@ -103,6 +112,7 @@ class _Gatherer:
         if language is None or (domain and domain not in self._domains[language]):
             self.skipped["whose domain has no corpus in their language"] += 1
             return
+        self._note(language, domain, outcome, path)
         # A later correction of the same text replaces an earlier one.
         self._example(
             self.outcomes.corrections[language], hash(joined(outcome["source"])), outcome, path
@@ -125,9 +135,12 @@ def _pool_varieties(measurements: dict[tuple[str, str], dict[object, Example]]) 
             measurements[source, target] |= measurements.pop(narrower[0])
 
 
-def gather(settings: Settings, domains: Mapping[str, Sequence[str]]) -> Outcomes:
-    """Read the outcomes. `domains` has those of each language that will have a profile. Raises `CorpusError`."""
-    gatherer, paths = _Gatherer(settings, domains), list[Path]()
+def gather(settings: Settings, domains: Mapping[str, Sequence[str]], scored: Container[str]) -> Outcomes:
+    """Read the outcomes. `domains` has those of each language that will have a profile. Raises `CorpusError`.
+
+    chrF takes most of the time, so it is 0 unless the source language is among those in `scored`.
+    """
+    gatherer, paths = _Gatherer(settings, domains, scored), list[Path]()
     warnings = gatherer.outcomes.warnings
     for pattern in settings.learning.outcomes:
         paths += (found := expand(pattern, settings.folder))

@@ -9,7 +9,6 @@ from mt_router.config.settings import Routing
 from mt_router.messages.document import Content
 from mt_router.model.fit import Fit
 from mt_router.model.profile import Profile
-from mt_router.routing.blends import read
 from mt_router.routing.gains import Reading
 from mt_router.routing.scoring import ProfileScorer
 from mt_router.text.batch import analyse
@@ -25,7 +24,7 @@ def read_texts(
     scorer, parts = profile and ProfileScorer(profile, routing.model_copy(update={"rule": "calibrated"})), []
     for first in range(0, len(texts), _TEXTS_AT_ONCE):
         text = analyse(chunk := texts[first : first + _TEXTS_AT_ONCE], rules)
-        reading = read(scorer, scorer.score(text, chunk), chunk) if scorer else Reading.of_text(text)
+        reading = scorer.score(text, chunk).reading if scorer else Reading.of_text(text)
         parts.append((*reading.fit, reading.is_blend, lengths_of(text.tokens.sentence_offsets[text.document_offsets])))
     *fit, is_blend, tokens = map(np.concatenate, zip(*parts, strict=True))
     return Reading(None, Fit(*fit), is_blend), tokens

@@ -63,10 +63,10 @@ def _epoch(
         terms = examples.terms[examples.term_offsets[sentence] : examples.term_offsets[sentence + 1]]
         scale = examples.scales[sentence]
         for lane in range(0, width, LANES):
-            score = splat(0.0)
+            score = splat(0, LANES)
             for term in terms:
                 for entry in range(examples.feature_offsets[term], examples.feature_offsets[term + 1]):
-                    score += splat(examples.values[entry]) * load(weights, examples.features[entry] * width + lane)
+                    score += examples.values[entry] * load(weights, examples.features[entry] * width + lane, LANES)
             store(lanes, 0, score)
             moved = False
             for label in range(lane, lane + LANES):
@@ -80,11 +80,11 @@ def _epoch(
                 lanes[label - lane] = change
                 moved |= change != 0
             if moved:
-                update = load(lanes, 0)
+                update = load(lanes, 0, LANES)
                 for term in terms:
                     for entry in range(examples.feature_offsets[term], examples.feature_offsets[term + 1]):
                         at = examples.features[entry] * width + lane
-                        store(weights, at, load(weights, at) + splat(examples.values[entry]) * update)
+                        store(weights, at, load(weights, at, LANES) + examples.values[entry] * update)
 
 
 def train(examples: Examples, labels: Array, classes: int, features: int, costs: Array) -> Array:

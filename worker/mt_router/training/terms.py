@@ -48,5 +48,6 @@ def terms_of(text: TextBatch, rules: TextRules, by_rarity: bool = True) -> Terms
         summing = sparse.csr_matrix((weights, np.arange(sentences), documents), (len(documents) - 1, sentences))
         return (summing @ counts)[:, used]
 
-    matrix = summed(sentence_weights(text, counts @ importance**2)) @ sparse.diags(importance[used])
+    weights = sentence_weights(lengths_of(tokens.sentence_offsets), documents, counts @ importance**2)
+    matrix = summed(weights) @ sparse.diags(importance[used])
     return Terms(matrix.tocsr(), summed(np.ones(sentences)), used, importance)

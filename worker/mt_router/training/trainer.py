@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from mt_router.compiled.jit import Array
-from mt_router.compiled.simd import padded
-from mt_router.compiled.table import make_table
+from mt_router.compiled.rows import Rows
+from mt_router.compiled.table import Table, make_table
 from mt_router.config.settings import Profiles
-from mt_router.model.evidence import COMMON, KNOWN, STOPS
+from mt_router.model.evidence import Features
 from mt_router.model.lookup import ModelTables
 from mt_router.model.markers import END
+from mt_router.model.measures import COMMON, KNOWN, STOPS, width_for
 from mt_router.model.scorer import Arrays, Tables
 from mt_router.model.terms import NO_TABLE
 from mt_router.text.stop_words import counted
@@ -22,6 +24,7 @@ from mt_router.training.classifier import fit_classifier, gram_buckets
 from mt_router.training.corpus import Corpus
 from mt_router.training.keyness import KeynessFitter
 from mt_router.training.ngrams import NgramIndex, index_ngrams
+from mt_router.training.packing import pack_features, pack_models, pack_shares
 
 _COMMON_WORDS = 100  # about a language's function words, which make up half of ordinary text
 _SAMPLE_LINES = 400
@@ -46,8 +49,11 @@ class Trainer:
         return index_ngrams(self.corpus.sentences.ids, len(self.corpus.words), self.options.order)
 
     @cached_property
-    def _ngram_table(self) -> Array:
-        return make_table(self.index.keys(), len(self.corpus.words))
+    def _hash_tables(self) -> tuple[Table, Table]:
+        """The hash tables of the words' rows, and of the longer n-grams'."""
+        words, rows = len(self.corpus.words), np.arange(len(self.index.words))
+        vocabulary = make_table(self.corpus.vocabulary.hashes[END + 1 :], rows[END + 1 : words])
+        return vocabulary, make_table(self.index.keys(), rows[words:])
 
     @cached_property
     def _keyness(self) -> KeynessFitter:
@@ -61,16 +67,16 @@ class Trainer:
         counts[: END + 1] = 0
         return counts
 
-    def _shares(self, domain_counts: Array) -> tuple[Array, Array]:
+    def _shares(self, domain_counts: Array) -> list[Rows]:
         """Compute relative word frequencies: of whole domains, and of samples as large as the smallest."""
         keep = counted(self.corpus.vocabulary, self.options.drop_punctuation, self.stop_words)
         counts = domain_counts.T * keep
         size, random = min(int(domain.sum()) for domain in counts), np.random.default_rng(0)
-        shares, equal = np.zeros((2, len(keep), padded(self.domains)), np.float32)
+        shares, equal = np.zeros((2, len(keep), self.domains), np.float32)
         for domain, count in enumerate(counts):
             shares[:, domain] = count / max(count.sum(), 1)
             equal[:, domain] = random.multivariate_hypergeometric(count, size) / max(size, 1)
-        return shares, equal
+        return [pack_shares(sparse.csr_matrix(own), width_for(self.domains)) for own in (shares, equal)]
 
     def _familiarity(self, counts: Array) -> Array:
         """Class each word as unseen, KNOWN, COMMON or one of the STOPS."""
@@ -101,27 +107,29 @@ class Trainer:
         """
         everything = self._positions(chosen)
         vocabulary_size = int(np.count_nonzero(self._counts(everything))) + 2  # with <unk> and </s>
-        width = padded(self.domains + 1)
-        probabilities = np.ones((len(self.index.words), width), np.float32)
-        backoffs = np.ones((self.index.order_offsets[-2], width), np.float32)
+        models = []
         for component, positions in enumerate([*self._members(chosen), everything]):
             model = kneser_ney.estimate(self.index, positions, vocabulary_size)
-            probabilities[:, component], backoffs[:, component] = model.probabilities, model.backoffs
             if on_model:
                 on_model(component, model)
-        return ModelTables(self._ngram_table, probabilities, backoffs)
+            rows, *values, used_fixed = model  # All are held at once, so they are made smaller.
+            probabilities, backoffs, ratios = (own.astype(np.float32) for own in values)
+            models.append(kneser_ney.Model(rows.astype(np.int32), probabilities, backoffs, ratios, used_fixed))
+        return pack_models(self.index, models, self._hash_tables, width_for(self.domains))
+
+    def _features(self, chosen: Array, counts: Array) -> Features:
+        terms, evidence = fit_classifier(self.corpus, self.index, self.labels, self.domains, np.flatnonzero(chosen))
+        packed_terms = pack_features(terms, self.domains)
+        del terms  # With many domains, each of these takes much memory until it is packed.
+        words, grams = self._keyness.fit(counts)
+        grams = grams.beside(evidence)
+        del evidence
+        packed = (pack_features(own, self.domains) for own in (words, grams))
+        return Features(self._familiarity(counts), packed_terms, *packed)
 
     def fit(self, chosen: Array, on_model: ModelHandler | None = None) -> Tables:
         """Fit all the tables to the sentences in the mask `chosen`."""
         counts = np.stack([self._counts(positions) for positions in self._members(chosen)], axis=1)
-        arrays = Arrays(
-            make_table(self.corpus.vocabulary.hashes[END + 1 :], END + 1),
-            self._familiarity(counts),
-            self.stop_words,
-            *self._shares(counts),
-            *self.language_models(chosen, on_model),
-            *fit_classifier(self.corpus, self.index, self.labels, self.domains, np.flatnonzero(chosen)),
-            *self._keyness.fit(counts),
-            NO_TABLE,
-        )
+        (shares, equal_shares), models = self._shares(counts), self.language_models(chosen, on_model)
+        arrays = Arrays(self.stop_words, shares, equal_shares, models, self._features(chosen, counts), NO_TABLE)
         return Tables(arrays, self.domains, self.options.order, self.options.drop_punctuation, self.corpus.rules)

@@ -5,13 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-import numpy as np
-
-from mt_router.compiled.jit import offsets_of
 from mt_router.text.characters import FILLER, OPENING_TAG, PARAGRAPH, code_points
 from mt_router.text.detection import LETTER
 from mt_router.text.rules import TextRules
-from mt_router.text.sentences import split_spans
+from mt_router.text.sentences import RUNNING, split_documents
 from mt_router.translation.shapes import MARKS, SPELLING, TAGS, Shaped
 
 LONGEST = 4000  # characters; Apertium cuts a text off in silence at a few times this
@@ -114,10 +111,11 @@ def _stretches(shape: str, bounds: Sequence[int]) -> Iterator[tuple[int, int]]:
 
 def sentences_of(texts: Sequence[Shaped], are_segments: bool, rules: TextRules) -> list[list[Sentence]]:
     """List each text's sentences. A segment counts as one sentence, unless it is too long to send."""
-    lengths = [len(text.source) for text in texts]
-    splittable = np.array([length > LONGEST or not are_segments for length in lengths], bool)
+    lengths: list[int] = []
+    for text in texts:
+        lengths += 1 if are_segments and len(text.source) <= LONGEST else RUNNING, len(text.source)
     points = code_points("".join(text.masked for text in texts))
-    starts, firsts = (found.tolist() for found in split_spans(points, offsets_of(lengths), splittable, rules))
+    starts, firsts, _ = (found.tolist() for found in split_documents(points, lengths, len(texts), rules))
     sentences = []
     for text, (first, last) in zip(texts, pairwise(firsts), strict=True):
         bounds = [start - starts[first] for start in starts[first : last + 1]]

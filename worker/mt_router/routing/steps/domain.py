@@ -1,8 +1,12 @@
 """The step that gives a document to a specialist, if the prior expects that to gain."""
 
+from functools import lru_cache, partial
+from itertools import compress
+
 from mt_router.config.settings import Settings
 from mt_router.messages.decision import Reason
 from mt_router.routing.assessment import Assessment
+from mt_router.routing.eligibility import EligibleEngines
 from mt_router.routing.gains import Estimator
 from mt_router.routing.prior import BLEND_SHARE
 from mt_router.routing.step import Shortlist, Step, Unavailable
@@ -17,6 +21,12 @@ _BY_RULE = {
 _MATCHED, _UNKNOWN = Reason.MATCHED, Reason.UNKNOWN_DOMAIN  # An enum is slow to look a member up in.
 
 
+def _ranked(eligible: EligibleEngines, is_gaining: bytes, best: int) -> list[str]:
+    """List the engines that gain, those of the best domain first, and then the fallbacks, unless none gains."""
+    gaining = sorted(compress(eligible.names, is_gaining), key=lambda name: name not in eligible.specialists[best])
+    return gaining and gaining + eligible.fallbacks
+
+
 class Domain(Step):
     """Ranks first a specialist whose prior gain is positive, and otherwise the fallbacks.
 
@@ -29,21 +39,20 @@ class Domain(Step):
         self._is_calibrated = settings.routing.rule == "calibrated"
         self._why = _BY_RULE.get(settings.routing.rule, _PROBABILITY)
         self._unserved = [domain for domain, specialists in enumerate(eligible.specialists) if not specialists]
+        self._engines, self._ranked = len(eligible.names), lru_cache(maxsize=1024)(partial(_ranked, eligible))
 
     def apply(self, assessment: Assessment, shortlist: Shortlist, unavailable: Unavailable) -> Shortlist | None:
         if assessment.language_problem:
             return None
-        best, gains = assessment.domain, self.estimator.gains(assessment.reading)
-        gaining = self.estimator.engines_in(gains.gaining[assessment.row])
+        best, first = assessment.domain, assessment.row * self._engines
+        gaining = self._ranked(self.estimator.gains(assessment.reading).is_gaining[first : first + self._engines], best)
         if assessment.is_novel and not gaining:
             return self._unknown(assessment)
         why = _SHARE if assessment.is_blend else self._why
         values = (self.eligible.domains[best], assessment.probabilities[best], self._needed)
         if not gaining:
             return self._without_gain(assessment, why, values)
-        if len(gaining) > 1:
-            gaining = sorted(gaining, key=lambda name: name not in self.eligible.specialists[best])
-        return Shortlist(gaining + self.eligible.fallbacks, _MATCHED, why, values)
+        return Shortlist(gaining, _MATCHED, why, values)
 
     def _unknown(self, assessment: Assessment) -> Shortlist:
         if assessment.novelty > 1:

@@ -1,6 +1,7 @@
 """Masks web and e-mail addresses, paths and long identifiers."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 import regex
 
@@ -40,10 +41,13 @@ _IDENTIFIERS = {
     r"""(?:(?![A-Z][a-z]++_in)[a-zA-Z0-9]{0,60}+_++[a-zA-Z0-9][a-zA-Z0-9_]*+|[a-z]{2,30}+(?:[A-Z][a-z0-9]{1,30}+){2}[a-zA-Z0-9]*+
           |[a-z]{2,30}+(?=(?:\.[a-zA-Z][a-zA-Z0-9_]{1,30}+){2}))(?:\.[a-zA-Z][a-zA-Z0-9_]*+)*+""",
 }
-_ANY, _IDENTIFIER = (
-    regex.compile(rf"(?xV1)(?<![{_WORD}])(?:{'|'.join(kinds.values())})")
-    for kinds in (_ADDRESSES | _IDENTIFIERS, _IDENTIFIERS)
-)
+
+
+@cache
+def _pattern(has_addresses: bool) -> regex.Pattern[str]:
+    """Compile a pattern on first use, since that takes as long as routing hundreds of documents."""
+    kinds = _ADDRESSES | _IDENTIFIERS if has_addresses else _IDENTIFIERS
+    return regex.compile(rf"(?xV1)(?<![{_WORD}])(?:{'|'.join(kinds.values())})")
 
 
 def _address_spans(text: str, stretches: Iterable[Stretch]) -> Iterator[Span]:
@@ -53,7 +57,7 @@ def _address_spans(text: str, stretches: Iterable[Stretch]) -> Iterator[Span]:
             continue
         # A Windows path may have spaces in it, so a match can reach past the stretch in which it starts.
         reach = end + _LONGEST_SPACED_PATH if text.find("\\", start, end) >= 0 else end
-        for match in (_ANY if hints & ADDRESS else _IDENTIFIER).finditer(text, max(start, covered), reach):
+        for match in _pattern(hints & ADDRESS > 0).finditer(text, max(start, covered), reach):
             if match.start() >= end:
                 break
             covered = match.end()

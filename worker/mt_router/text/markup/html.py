@@ -29,7 +29,6 @@ _RAW_TEXT = frozenset({"script", "style", "iframe", "noembed", "noframes", "xmp"
 _NOT_TEXT = {"pre": CLOSES_BLOCK, "template": FILLER, "rt": FILLER, "rp": FILLER} | dict.fromkeys(
     ("code", "kbd", "samp", "math", "svg"), HIDDEN_WORD
 )
-_MAY_HIDE = re.compile(f"</(?i:{'|'.join(_NOT_TEXT)})\\b")
 _MAY_KEEP = re.compile(r"(?i)translate|<(?:var|tt)\b")
 _VOID = frozenset(
     {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
@@ -37,6 +36,7 @@ _VOID = frozenset(
 # Elements whose end tag may be left out before the next of their name, or the end of one of these.
 _ENDED_BY_NEXT = {"p": ("div", "section", "article", "li", "td", "body"), "option": ("select",)}
 _TEXT, _START_TAG, _END_TAG = TokenType.TEXT, TokenType.START_TAG, TokenType.END_TAG  # quicker to look up
+_REFERENCE = TokenType.CHARACTER_REFERENCE
 _NOSCRIPT = re.compile("<(?i:noscript)", re.ASCII)
 _INDENTATION = re.compile("  +")
 
@@ -60,7 +60,7 @@ def _tokens(line: str) -> Iterator[turbohtml.Token]:
 def _hidden_elements(line: str) -> dict[int, tuple[int, str]]:
     """Find the elements that hold no text. Returns the end and the stand-in of each, by its start."""
     found, opened = {}, {name: list[int]() for name in _NOT_TEXT}
-    for token in _tokens(line) if _MAY_HIDE.search(line) else ():
+    for token in _tokens(line):
         if (starts := opened.get(name := token.tag or "")) is None or token.self_closing:
             continue
         if token.type is _START_TAG:
@@ -73,20 +73,28 @@ def _hidden_elements(line: str) -> dict[int, tuple[int, str]]:
 def html_spans(source: str) -> Iterator[Span]:
     """Yield the tags, comments and character references, and the elements that hold no text."""
     line = _flat(source)
-    hidden, end, is_raw = _hidden_elements(line), 0, False
+    hidden, end, is_raw, last_text = None, 0, False, None
     for token in _tokens(line):
         if (start := token.col) < end:
             continue
-        kind, name, end = token.type, token.tag or "", start + len(token.source or token.data or "")
+        if (kind := token.type) is _TEXT and not is_raw:
+            last_text = token
+            continue
+        end = start + len(token.source or token.data or "")
         if kind is _START_TAG:
-            is_raw = name in _RAW_TEXT and not token.self_closing
-            end, stand_in = hidden.get(start) or (end, _OPENING.get(name, OPENS_INLINE))
+            is_raw = (name := token.tag or "") in _RAW_TEXT and not token.self_closing
+            stand_in = _OPENING.get(name, OPENS_INLINE)
+            if name in _NOT_TEXT:
+                hidden = _hidden_elements(line) if hidden is None else hidden
+                end, stand_in = hidden.get(start, (end, stand_in))
             yield start, end, stand_in
         elif kind is _END_TAG:
             is_raw = False
-            yield start, end, _CLOSING.get(name, CLOSES_INLINE)
-        elif kind is not _TEXT or is_raw:
-            yield start, end, (token.data or "") if kind is TokenType.CHARACTER_REFERENCE else FILLER
+            yield start, end, _CLOSING.get(token.tag or "", CLOSES_INLINE)
+        else:
+            yield start, end, (token.data or "") if kind is _REFERENCE else FILLER
+    if last_text and last_text.col >= end:
+        end = last_text.col + len(last_text.source or last_text.data or "")
     if end < len(source):  # A tag that is cut off has no token.
         yield end, len(source), FILLER
 
@@ -118,5 +126,6 @@ def _ends_parent(token: turbohtml.Token, name: str) -> bool:
 
 def mask_html(text: str) -> str:
     """Mask an HTML document's markup. Its line ends and indentation count as one space, as in a browser."""
-    line = _INDENTATION.sub(lambda run: " ".ljust(len(run[0]), FILLER), _on_one_line(text).replace("\t", " "))
+    if "  " in (line := _on_one_line(text).replace("\t", " ")):
+        line = _INDENTATION.sub(lambda run: " ".ljust(len(run[0]), FILLER), line)
     return cover(line, html_spans(text))

@@ -23,18 +23,21 @@ _OPTIONS = (
     | Options.ENABLE_GFM
     | Options.ENABLE_HEADING_ATTRIBUTES
 )
-_FRONT_MATTER = Options.ENABLE_YAML_STYLE_METADATA_BLOCKS | Options.ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS
+_OPTIONS_WITH_FRONT_MATTER = (
+    _OPTIONS | Options.ENABLE_YAML_STYLE_METADATA_BLOCKS | Options.ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS
+)
 _STARTS_WITH_FRONT_MATTER = re.compile(rb"\+\+\+|---\s*+(?:#|[^\s:]{1,100}+:)")  # `---` may also be a rule above prose.
 _INLINE = frozenset({"Emphasis", "Strong", "Strikethrough", "Link", "Image"})
 _STAND_INS = {"Code": HIDDEN_WORD, "SoftBreak": " ", "HardBreak": "\n", "Rule": PARAGRAPH}
 _HTML = ("Html", "InlineHtml")
 _WORDING = ("Text", "SoftBreak", *_HTML)
+_MAY_HOLD_NO_TEXT = frozenset({"Link", "CodeBlock", "Image", "MetadataBlock"})
 _NAMED_BY_TEXT = ("Shortcut", "Collapsed")
 
 
-def _variant(event: Any) -> tuple[str, Any]:
-    """Return the name and content of one of the parser's events or tags."""
-    return (event, None) if isinstance(event, str) else next(iter(event.items()))
+def _variant(tag: Any) -> tuple[str, Any]:
+    """Return the name and content of one of the parser's tags."""
+    return (tag, None) if type(tag) is str else next(iter(tag.items()))
 
 
 def _events(text: str) -> Iterator[tuple[str, Any, int, int]]:
@@ -42,12 +45,14 @@ def _events(text: str) -> Iterator[tuple[str, Any, int, int]]:
     skipped = int(text.startswith("\ufeff"))
     data = text[skipped:].encode(errors="replace")
     points = None if data.isascii() else np.cumsum(np.frombuffer(data + b" ", np.uint8) & 0xC0 != 0x80, dtype=np.int32)
-    options = _OPTIONS | _FRONT_MATTER if _STARTS_WITH_FRONT_MATTER.match(data) else _OPTIONS
+    options = _OPTIONS_WITH_FRONT_MATTER if _STARTS_WITH_FRONT_MATTER.match(data) else _OPTIONS
+    point, shift = points is not None and points.item, skipped - (points is not None)
     for event, span in pyromark.events_with_range(data.decode(), options=options):
-        start, end = span["start"], span["end"]
-        if points is not None:
-            start, end = points.item(start) - 1, points.item(end) - 1
-        yield *_variant(event), start + skipped, end + skipped
+        name, content = (event, None) if type(event) is str else event.popitem()  # type: ignore[union-attr]
+        if point:
+            yield name, content, point(span["start"]) + shift, point(span["end"]) + shift
+        else:
+            yield name, content, span["start"] + shift, span["end"] + shift
 
 
 def structure(text: str) -> Counter[str]:
@@ -68,42 +73,47 @@ def _holds_no_text(tag: str, details: Any, start: int) -> bool:
     return tag in ("CodeBlock", "Image") or (tag == "MetadataBlock" and start <= 1)
 
 
-def _syntax(start: int, end: int, opening: int, ends_block: bool) -> Iterator[Span]:
+def _syntax(start: int, end: int, opening: int, ends_block: bool) -> Span:
     """Cover the syntax between two pieces of content. From `opening` on, it belongs to the second."""
-    opening = min(max(opening, start + ends_block), end)
-    if start < opening:
-        yield start, opening, PARAGRAPH if ends_block else FILLER
-    if opening < end:
-        yield opening, end, OPENING_TAG
+    first = PARAGRAPH if ends_block else FILLER
+    if opening >= end or start + ends_block >= end:
+        return start, end, first
+    return start, end, (first.ljust(opening - start, FILLER) if opening > start or ends_block else "") + OPENING_TAG
 
 
 def _spans(text: str, html_edges: MutableSequence[int]) -> Iterator[Span]:
     """Yield the spans of Markdown's own markup, and add each start and end of raw HTML to `html_edges`."""
-    position, opening, ends_block = 0, len(text), False
+    position, opening, ends_block, nowhere = 0, len(text), False, len(text)
     for name, content, start, end in _events(text):
-        stand_in = _STAND_INS.get(name, FILLER)
-        if start < position and end <= position:  # It lies inside something hidden, or closes on the last content.
-            ends_block |= name == "End" and _variant(content)[0] not in _INLINE
+        if name == "End":
+            ends_block |= (content if type(content) is str else _variant(content)[0]) not in _INLINE
             continue
-        if name in ("Start", "End"):
-            tag, details = _variant(content)
-            ends_block |= tag not in _INLINE
-            opening = min(opening, start) if name == "Start" else opening
-            if name == "End" or not _holds_no_text(tag, details, start):
+        if start < position and end <= position:  # It lies inside something hidden.
+            continue
+        if name == "Start":
+            tag, details = (content, None) if type(content) is str else content.popitem()
+            ends_block, opening = ends_block or tag not in _INLINE, start if start < opening else opening
+            if not (tag in _MAY_HOLD_NO_TEXT and _holds_no_text(tag, details, start)):
                 continue
-            stand_in = HIDDEN_WORD if tag in _INLINE else PARAGRAPH
-        if (start := max(start, position)) >= end:
+        if (start := start if start > position else position) >= end:
             continue
-        yield from _syntax(position, start, opening, ends_block)
+        if start > position:
+            yield _syntax(position, start, opening, ends_block)
         ends_block &= start == position and position > 0
-        if name in _HTML:
+        if name == "Text":
+            if len(content) < end - start:  # a character reference
+                yield start, end, content
+        elif name in _HTML:
             html_edges.extend((start, end))
-        elif name != "Text":
-            yield start, end, stand_in
-        elif len(content) < end - start:  # a character reference
-            yield start, end, content
-        position, opening = end, len(text)
-    yield from _syntax(position, len(text), len(text), True)
+        else:
+            yield (
+                start,
+                end,
+                (HIDDEN_WORD if tag in _INLINE else PARAGRAPH) if name == "Start" else _STAND_INS.get(name, FILLER),
+            )
+        position, opening = end, nowhere
+    if position < nowhere:
+        yield position, nowhere, PARAGRAPH
 
 
 def mask_markdown(text: str) -> str:

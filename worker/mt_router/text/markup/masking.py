@@ -24,12 +24,15 @@ def mask(texts: Sequence[str], formats: Mapping[int, Format] = ALL_PLAIN) -> lis
 
     `formats` has the format of each text that is not plain, by its index.
     """
-    masked, found = list(texts), suspects(texts)
+    plain = ["" if index in formats else text for index, text in enumerate(texts)] if formats else texts
+    masked, found = list(texts), suspects(plain)
+    if not (found or formats):
+        return masked
     changed = []
     for index in {*formats, *(index for index, own in found.items() if any(hints & MARKUP for _, _, hints in own))}:
         parse = _PARSERS[formats.get(index, Format.TEXT)]
         masked[index] = mask_placeholders(mask_choices(parse(mask_codes(texts[index]))))
-        changed += [index] if masked[index] != texts[index] else []
+        changed += [index] if index in formats or masked[index] != texts[index] else []
     if changed:  # Markup hid some of the suspects, and references may have spelt others.
         again = suspects([masked[index] for index in changed])
         found |= {index: again.get(place, []) for place, index in enumerate(changed)}

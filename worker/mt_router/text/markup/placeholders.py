@@ -13,7 +13,7 @@ _PRINTF = re.compile(
 )
 # Phrase writes `{1>…<1}` and `{b>…<b}`, memoQ `[1}…{2]`, and i18next `<1>…</1>`.
 _PAIRED_CODE = re.compile(r"\{(?:\d{1,4}|[biu_^]{1,5})>|<(?:\d{1,4}|[biu_^]{1,5})\}|\[\d{1,4}\}|\{\d{1,4}\]")
-_NUMBERED_TAG = re.compile(r"<(?:(\d{1,3})>(?=.{0,500}?</\1>)|/\d{1,3}>|\d{1,3}/>)")
+_NUMBERED_TAG = re.compile(r"<(?=/?\d)(?:(\d{1,3})>(?=.{0,500}?</\1>)|/\d{1,3}>|\d{1,3}/>)")
 _CODES_BETWEEN_BLOCKS = re.compile(r"<\d{1,4}\}(?=\{\d{1,4}>(?:\{[biu\d]{1,4}>)*+(\w))")
 
 

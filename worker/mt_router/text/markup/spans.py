@@ -16,8 +16,9 @@ HIDDEN_WORD = PLACEHOLDER  # It parts the words around it, and no sentence is cu
 def cover(text: str, spans: Iterable[Span]) -> str:
     """Replace each span with its stand-in, padded to the same length. Requires spans in order, with no overlap."""
     covered, position = io.StringIO(), 0  # A list of the pieces would take 50 times the text's memory.
+    write = covered.write
     for start, end, stand_in in spans:
-        padding = PLACEHOLDER if stand_in == HIDDEN_WORD else FILLER
-        covered.write(text[position:start] + stand_in.ljust(end - start, padding))
+        write(text[position:start])
+        write(stand_in.ljust(end - start, PLACEHOLDER if stand_in == HIDDEN_WORD else FILLER))
         position = end
     return covered.getvalue() + text[position:] if position else text

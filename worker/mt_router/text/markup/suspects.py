@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mt_router.compiled.jit import Array, inline, kernel
+from mt_router.compiled.memory import flat
 from mt_router.text.characters import code_points
 
 Stretch = tuple[int, int, int]  # start, end and hints
@@ -40,7 +41,7 @@ def _is_alphanumeric(point: int) -> bool:
     return _is_lower(point) | _is_upper(point) | _is_digit(point)
 
 
-@kernel
+@inline
 def _mark_hints(text: Array, hints: Array) -> None:
     """Set `hints[i]` for the code point `text[i + 1]`. It has no branch, so it runs on whole vectors.
 
@@ -63,14 +64,15 @@ def _mark_hints(text: Array, hints: Array) -> None:
 
 
 @kernel
-def _list_stretches(text: Array, hints: Array, words: Array, lengths: Array, out: Array) -> int:
+def _list_stretches(text: Array, hints: Array, lengths: Array, out: Array) -> int:
     """Write a row for each run without spaces that has a hint, and return their number.
 
-    Requires `text` to have a space before each text of `lengths` and after the last, `words` to be `hints` eight at a
-    time, and `out` to have a row for each text and for every `_LEAST_GAP` code points.
+    Requires `text` to have a space before each text of `lengths` and after the last, `hints` to be a multiple of
+    eight long, and `out` to have a row for each text and for every `_LEAST_GAP` code points.
     """
-    count, end, owner, base = 0, 0, 0, 1
-    for word in range(len(words)):
+    _mark_hints(text, hints)
+    words, count, end, owner, base = flat(hints.view(np.uint64)), 0, 0, 0, 1
+    for word in range(len(hints) // 8):
         for at in range(8 * word, 8 * word + 8 if words[word] else 0):
             if hints[at] and at >= end:
                 start, end, hint, digits = at + 1, at + 1, 0, 0
@@ -98,11 +100,8 @@ def suspects(texts: Sequence[str]) -> dict[int, list[Stretch]]:
     points = code_points(" ".join(["", *texts, _PADDING]))
     hints = np.empty((len(points) - 8) // 8 * 8, np.uint8)
     rows = np.empty((len(texts) + len(points) // _LEAST_GAP, 4), np.int32)
-    _mark_hints(points, hints)
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
     found: dict[int, list[Stretch]] = {}
-    for index, start, end, hint in rows[
-        : _list_stretches(points, hints, hints.view(np.uint64), lengths, rows)
-    ].tolist():
-        found.setdefault(index, []).append((start, end, hint))
+    if count := _list_stretches(points, hints, np.fromiter(map(len, texts), np.int64, len(texts)), rows):
+        for index, start, end, hint in rows[:count].tolist():
+            found.setdefault(index, []).append((start, end, hint))
     return found
