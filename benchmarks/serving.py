@@ -1,4 +1,4 @@
-"""The tables in docs/results.md that need real Kafka."""
+"""The tables in docs/performance.md that need real Kafka."""
 
 import gc
 import subprocess

@@ -1,14 +1,14 @@
-"""The tables in docs/results.md that need no broker."""
+"""The tables in docs/performance.md that need no broker."""
 
 import cProfile
 import gc
 import pstats
-import re
 import subprocess
 import sys
 import time
 import tracemalloc
 from collections import Counter
+from functools import cache
 from statistics import median
 
 from harness import router_for, run_sections, scratch, table
@@ -18,30 +18,27 @@ import orjson
 
 from gain import taught_router
 from helpers import reference
-from helpers.shared_data import OPUS, corpus, training_files, write_project
+from helpers.commands import COMMAND
+from helpers.shared_data import OPUS, SETS, corpus, runs_of, training_files, write_project
 from helpers.traffic import traffic
 from mt_router import Router
 from peers import train_fasttext
-from workload import cpu_seconds, documents, project, records, route_job
+from workload import TOKEN, cpu_seconds, cut_domains, documents, project, records, route_job, training
 
-ROUNDS = 5
-TOKEN = re.compile(r"\w+|[^\w\s]")
+ROUNDS = 7
+DOMAINS = (6, 24, 120)  # the same corpora, dealt into more and more
 STAGES = {
     "Read JSON, mask markup": ("split_lines", "decode", "mask_documents"),
-    "Split sentences": ("split_spans",),
+    "Split sentences": ("split_documents",),
     "Tokenise": ("tokenise_points",),
-    "Look up n-grams": ("word_ids", "with_markers", "find_rows", "token_probabilities", "log_likelihoods"),
-    "Mixture weights": ("mixture_weights",),
-    "JS": ("divergences",),
-    "Linear model, keyness": ("_evidence_and_keyness", "repeated_evidence", "count_words"),
-    "Calibrate, smooth, familiarity": ("domain_probabilities", "smooth", "fit_of", "_in_wrong_language"),
+    "Look up n-grams": ("look_up", "token_probabilities"),
+    "Linear model, keyness": ("sum_features",),
+    "Sentences' weights and likelihoods": ("weigh_sentences",),
+    "Documents' and groups' weights, JS": ("measure", "groups"),
+    "Calibrate, smooth, judge": ("predict", "fit_of", "judge", "sentence_domains", "diluted", "_rule_out"),
     "Choose": ("choose_whole",),
     "Write JSON": ("encode",),
 }
-
-
-def training():
-    return {domain: corpus("opus-de-en", domain, "train", "en") for domain in OPUS}
 
 
 def baseline_job(router, sample):
@@ -77,38 +74,78 @@ def baseline():
     router, label = Router.from_config(project()), train_fasttext(training())
     outcomes = (outcome for one in traffic() for outcome in one.halves()[0].outcomes())
     taught, _ = taught_router(write_project(scratch(), training_files("en")), outcomes)
-    undeclared = [value.replace(b'"source_lang":"en",', b"") for value in records(2000)]
     found = rates(
         {
             "KenLM, SciPy and NumPy": (baseline_job(router, documents(120)), 120),
             "fastText, labelling each sentence": (lambda: [label(lines) for lines in documents(2000)], 2000),
             "`route`": (route_job(router, records(12000)), 12000),
             "`route`, with gains learnt from outcomes": (route_job(taught, records(12000)), 12000),
-            "`route`, detecting the language": (route_job(router, undeclared), 2000),
         }
     )
     rows = [[name, f"{rate:,.0f}", f"{rate / next(iter(found.values())):.1f}"] for name, rate in found.items()]
     table("Documents of 2 kB", ["", "Per CPU-second", "Times the baseline"], rows)
 
 
-def stages():
-    job, profile = route_job(Router.from_config(project()), records(12000)), cProfile.Profile(builtins=False)
+def microseconds_by_stage(router):
+    job, profile = route_job(router, records(6000)), cProfile.Profile(builtins=False)
     gc.freeze()
     profile.runcall(job)
-    found = {(name, file): entry[3] for (file, _, name), entry in pstats.Stats(profile).stats.items()}
-    total = max(found.values())
-    spent = {
-        stage: sum(
-            t for (name, file), t in found.items() if name in names and "mt_router" in file and "tokeniser" not in file
-        )
-        for stage, names in STAGES.items()
-    }
-    spent["The rest"] = total - sum(spent.values())
+    found = {(name, file): 1e6 * entry[3] / 6000 for (file, _, name), entry in pstats.Stats(profile).stats.items()}
+    spent = [
+        sum(t for (name, file), t in found.items() if name in names and "mt_router" in file)
+        for names in STAGES.values()
+    ]
+    return [f"{t:.0f}" for t in (*spent, max(found.values()) - sum(spent))]
+
+
+@cache
+def with_domains(count):
+    return Router.from_config(project()) if count == len(OPUS) else router_for(cut_domains(count // len(OPUS)))
+
+
+def stages():
+    columns = [microseconds_by_stage(with_domains(count)) for count in DOMAINS]
+    header = ["Stage", *(f"{count} domains" for count in DOMAINS)]
     table(
-        "Under cProfile, which inflates the Python stages",
-        ["Stage", "Share"],
-        [[s, f"{t / total:.0%}"] for s, t in spent.items()],
+        "Microseconds under cProfile, which inflates the Python stages",
+        header,
+        zip([*STAGES, "The rest"], *columns, strict=True),
     )
+
+
+def languages():
+    jobs = {}
+    for language, (folder, domains) in SETS.items():
+        lines = [corpus(folder, domain, "test", language) for domain in domains]
+        texts = [" ".join(run) for own in lines for run in runs_of(own, 20)]
+        values = [orjson.dumps({"id": 0, "source_lang": language, "text": text}) for text in texts] * 20
+        jobs[language] = route_job(router_for(training_files(language)), values), sum(map(len, values)) / 1e6
+    table(
+        "`route`, on documents of 20 lines",
+        ["", *jobs],
+        [["MB per CPU-second", *(f"{rate:.0f}" for rate in rates(jobs).values())]],
+    )
+
+
+def start_up():
+    (path := scratch() / "one.jsonl").write_bytes(records(1)[0])
+    commands = {
+        "`route` on one document": [*COMMAND, "route", "-c", project(), path],
+        "`--help`": [*COMMAND, "--help"],
+        "Only importing Numba, pydantic and Typer": [sys.executable, "-c", "import numba, pydantic.main, typer"],
+    }
+    times = [[wall_seconds(command) for command in commands.values()] for _ in range(2 * ROUNDS)]
+    table(
+        "A whole process",
+        ["", "Seconds"],
+        [[name, f"{median(own):.2f}"] for name, *own in zip(commands, *times, strict=True)],
+    )
+
+
+def wall_seconds(command):
+    started = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - started
 
 
 def peak_bytes(job):
@@ -120,12 +157,11 @@ def peak_bytes(job):
 
 
 def scaling():
-    six = Router.from_config(project())
-    quarters = {f"{domain}{part}": {"en": lines[part::4]} for domain, lines in training().items() for part in range(4)}
-    found = rates(
-        {"6": (route_job(six, records(6000)), 6000), "24": (route_job(router_for(quarters), records(6000)), 6000)}
+    six, found = (
+        with_domains(6),
+        rates({count: (route_job(with_domains(count), records(6000)), 6000) for count in DOMAINS}),
     )
-    rows = [["24 domains (each cut in four) against 6", f"{found['6'] / found['24']:.1f}", ""]]
+    rows = [[f"{count} domains against 6", f"{found[6] / found[count]:.1f}", ""] for count in DOMAINS[1:]]
     found = rates({"1": (route_job(six, records(6000)), 6000), "10": (route_job(six, records(600, 200)), 600)})
     rows.append(["Documents of 20 kB against 2 kB", f"{found['1'] / found['10']:.1f}", ""])
     prose = " ".join(line for lines in documents(600) for line in lines)
@@ -145,71 +181,5 @@ def scaling():
     table("Ratios", ["", "Time", "Memory"], rows)
 
 
-def synthetic(lines, tokens, random):
-    """Real lines with a third of their words swapped, some for new ones, so that few n-grams repeat."""
-    sentences = [TOKEN.findall(line) for line in lines]
-    words = np.array([word for sentence in sentences for word in sentence], object)
-    while tokens > 0:
-        for sentence in sentences:
-            draws, others = (random.random(len(sentence)), words[random.integers(len(words), size=len(sentence))])
-            yield " ".join(
-                w if d > 0.33 else o if d > 0.01 else f"{o}x{int(d * 5000)}"
-                for w, d, o in zip(sentence, draws, others, strict=True)
-            )
-            if (tokens := tokens - len(sentence)) <= 0:
-                return
-
-
-def measured(*arguments):
-    """A command's seconds and peak megabytes."""
-    script = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))\n"
-    script += "import mt_router.__main__"
-    started = time.perf_counter()
-    output = subprocess.run(
-        [sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True, check=True
-    ).stdout
-    return (
-        f"{time.perf_counter() - started:.0f}",
-        f"{int(re.search(r'VmHWM:[^0-9]*([0-9]+)', output)[1]) / 1000:,.0f}",
-    )
-
-
-def build():
-    project()  # Compiles the kernels.
-    rows, random = [], np.random.default_rng(0)
-    for tokens in (10**6, 10**7):
-        corpora = {
-            domain: {"en": list(synthetic(lines, tokens // len(OPUS), random))} for domain, lines in training().items()
-        }
-        rows.append(
-            [f"`build`, {tokens:,} synthetic tokens", *measured("build", "-c", write_project(scratch(), corpora))]
-        )
-    table("Building", ["", "Seconds", "Peak MB"], rows)
-
-
-def large_files():
-    folder, random, rows = scratch(), np.random.default_rng(0), []
-    pairs = [
-        [corpus("opus-de-en", d, "train", language) for language in ("en", "de")]
-        for d in ("medical", "law", "it", "koran")
-    ]
-    for side, language in enumerate(("en", "de")):
-        with open(folder / language, "w", encoding="utf-8") as file:
-            for sides in pairs:
-                lines = synthetic(sides[side], 10**9, random)
-                file.writelines(f"{next(lines)}\n" for _ in range(250_000))
-    options = ("--source-lang", "en", "--target-lang", "de", "-k", 4, "--out", folder / "clusters")
-    rows.append(["`cluster`, 1,000,000 synthetic pairs", *measured("cluster", folder / "en", folder / "de", *options)])
-    unit = "".join(f'<tuv xml:lang="{tag}"><seg>{"Open the valve and wait. " * 6}</seg></tuv>' for tag in ("en", "de"))
-    for size in (10**8, 10**9):
-        with open(folder / "memory.tmx", "w") as file:
-            file.writelines(
-                ["<tmx><body>", *[f"<tu>{unit}</tu>\n" * 1000] * (size // len(unit) // 1000), "</body></tmx>"]
-            )
-        config = write_project(scratch(), {"manuals": {"en": folder / "memory.tmx"}})
-        rows.append([f"`build`, a TMX of {size // 10**6:,} MB that repeats one unit", *measured("build", "-c", config)])
-    table("Large files", ["", "Seconds", "Peak MB"], rows)
-
-
 if __name__ == "__main__":
-    run_sections([baseline, stages, scaling, build, large_files])
+    run_sections([baseline, languages, start_up, stages, scaling])

@@ -1,4 +1,4 @@
-"""The tables in docs/results.md for translation. LITELLM names that proxy's command, if it is not on the PATH."""
+"""The tables in docs/performance.md for translation. LITELLM names that proxy's command, if it is not on the PATH."""
 
 import http.client
 import json
@@ -189,12 +189,12 @@ def timed(url, path):
 
 
 @contextmanager
-def api(own):
+def api_process(own):
     config = connected(own)
     config.write_text(f'{config.read_text()}\n[api.keys.all]\napi_key_env = "KEY"\n')
     process = WorkerProcess(config, {"KEY": KEY}, action=("api", "--port", "0"))
     try:
-        yield wait_for(lambda: process.ready().events("ready"), "the API")[0]["url"]
+        yield wait_for(lambda: process.ready().events("ready"), "the API")[0]["url"], process
     finally:
         process.stop()
 
@@ -225,7 +225,9 @@ def latency():
     with ExitStack() as stack:
         url = stack.enter_context(engine())
         proxy = stack.enter_context(litellm(url))
-        chat, libre = (stack.enter_context(api(connector(kind, url))) for kind in ("openai", "libretranslate"))
+        chat, libre = (
+            stack.enter_context(api_process(connector(kind, url)))[0] for kind in ("openai", "libretranslate")
+        )
         languages, completions = {"source_lang": "en", "target_lang": "de"}, "/v1/chat/completions"
 
         def as_chat(lines):

@@ -15,6 +15,7 @@ from helpers.shared_data import OPUS, SHARED, corpus, genre_files, lines_of, tra
 from mt_router.cli.routing import write_decisions
 from mt_router.routing.json_lines import BLOCK, split_lines
 
+TOKEN = re.compile(r"\w+|[^\w\s]")
 LANGUAGES = {"source_lang": "en", "target_lang": "de"}
 
 

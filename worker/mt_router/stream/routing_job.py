@@ -33,7 +33,7 @@ from mt_router.stream.topics import output_topics, require_topics
 from mt_router.stream.watcher import Watcher
 from mt_router.stream.writes import WritePlanner
 
-_RECORDS_PER_SEND = 250  # Earlier records travel while later ones are scored.
+_RECORDS_PER_SEND = 400  # Earlier records travel while later ones are scored.
 _HOLD_S = 1.0
 
 
