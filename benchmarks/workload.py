@@ -1,5 +1,6 @@
 """The speed workload: six opus-de-en domains in English, and documents of each kind and length."""
 
+import gc
 import html
 import os
 import random
@@ -12,7 +13,7 @@ from harness import built
 import orjson
 
 from helpers.shared_data import OPUS, SHARED, corpus, genre_files, lines_of, training_files
-from mt_router.cli.routing import write_decisions
+from mt_router.cli.routing import GC_THRESHOLD, write_decisions
 from mt_router.routing.json_lines import BLOCK, split_lines
 
 TOKEN = re.compile(r"\w+|[^\w\s]")
@@ -96,8 +97,11 @@ def route_job(router, values):
     blocks = [data[first : first + BLOCK] for first in range(0, len(data), BLOCK)]
 
     def job():
+        usual = gc.get_threshold()
+        gc.set_threshold(GC_THRESHOLD)
         with open(os.devnull, "wb") as out:
             assert write_decisions(router, split_lines(blocks, router.settings.limits.max_bytes), out, {}) == 0
+        gc.set_threshold(*usual)
 
     job()  # Compiles, and warms the caches.
     return job

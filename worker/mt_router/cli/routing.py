@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from mt_router.routing.json_lines import Lines
     from mt_router.routing.router import Router
 
+GC_THRESHOLD = 100_000  # Neither starting nor routing leaves cycles behind, so to look for them often is a waste.
+
 
 def write_decisions(router: "Router", batches: Iterable["Lines"], out: IO[bytes], origin: dict[str, str]) -> int:
     """Write a line for each decision or rejection, and return the number of rejections."""
@@ -40,7 +42,7 @@ def route(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Print a decision for each document. Exits 1 if any was rejected."""
-    gc.set_threshold(100_000)  # Neither starting nor routing leaves cycles behind, so looking for them is a waste.
+    gc.set_threshold(GC_THRESHOLD)
     settings = load_settings(config)
     from mt_router.routing.router import Router
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import llvmlite
 import numpy as np
-from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
 from numpy.typing import NDArray
 
 from mt_router.compiled.sources import fingerprint
@@ -53,10 +53,19 @@ class _KeyedCache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
+class _CacheOnDemand:
+    """Opens a kernel's cache when it is first needed. To open them all would slow every start."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._open = cache(lambda: _KeyedCache(function) if _key(function.__module__) else NullCache())
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._open(), name)
+
+
 def keep_on_disk(dispatcher: Any, function: Callable[..., Any]) -> None:
     """Cache the function's machine code as `cache=True` does, provided that its sources are known."""
-    if _key(function.__module__):
-        dispatcher._cache = _KeyedCache(function)
+    dispatcher._cache = _CacheOnDemand(function)
 
 
 def kept_array(make: Callable[[], NDArray[Any]], *versions: str) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mt_router.compiled.jit import Array, inline, kernel
-from mt_router.compiled.memory import CACHE_LINE, LOOK_AHEAD, flat, prefetch, signed
+from mt_router.compiled.memory import LOOK_AHEAD, flat, prefetch, signed
 from mt_router.compiled.simd import LANES, WIDE, WIDEST, load, splat, store
 from mt_router.compiled.table import ABSENT
 
@@ -59,9 +59,9 @@ def locate(table: Rows, rows: Array, out: Array) -> None:
 @inline
 def _add_dense(table: Rows, places: Array, first: int, last: int, lane: int, sums: Any, out: Any, at: int) -> None:
     """Add one vector of the dense rows among some places. Any other counts as row 0."""
-    place, width = flat(places), table.dense.shape[1]
+    place, width, ahead = flat(places), table.dense.shape[1], min(LOOK_AHEAD, len(places) - last)
     for index in range(first, last):
-        prefetch(table.dense, max(place[min(index + LOOK_AHEAD, len(places) - 1)], 0) * width + lane)
+        prefetch(table.dense, place[index + ahead] * width + lane)
         sums += load(table.dense, max(place[index], 0) * width + lane, sums)
     store(out, at + lane, load(out, at + lane, sums) + sums * load(table.scales, lane, sums))
 
@@ -113,7 +113,7 @@ def add_multiple(table: Rows, place: int, factor: float, out: Any, at: int) -> N
 @inline
 def fetch_row(dense: Array, place: int) -> None:
     """Start to fetch a dense row into the cache."""
-    for lane in range(0, dense.shape[1], CACHE_LINE // dense.itemsize):
+    for lane in range(0, dense.shape[1], WIDE):
         prefetch(dense, place * dense.shape[1] + lane)
 
 

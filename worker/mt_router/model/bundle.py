@@ -5,6 +5,7 @@ import io
 import json
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
@@ -139,9 +140,12 @@ def _read_gain_tables(folder: Path, manifest: Manifest, number: int) -> GainTabl
 
 def _read_bundle(folder: Path) -> Bundle:
     manifest, profiles = read_manifest(folder), {}
-    verify(folder, manifest, ".arpa")
+    with ThreadPoolExecutor(1) as other_core:
+        checked = other_core.submit(verify, folder, manifest, ".arpa")
+        stored = {language: _read_stored(folder, manifest, language) for language in manifest["languages"]}
+        checked.result()
     for language in manifest["languages"]:
-        entry, arrays, calibration = migrate(_read_stored(folder, manifest, language), manifest["format"])
+        entry, arrays, calibration = migrate(stored.pop(language), manifest["format"])
         tokeniser = tokeniser_of(manifest, language)
         options = entry["order"], entry["drop_punctuation"], tokeniser.rules, entry.get("takes_shortcuts", True)
         tables = Tables(assembled(Arrays, arrays), len(entry["domains"]), *options)

@@ -67,10 +67,10 @@ def _add_dense(shares: Rows, words: Array, places: Array, per_token: float, tall
     for index in range(len(words)):
         chosen[found] = index
         found += flat(places)[index] >= 0
-        fetch_row(shares.dense, max(flat(places)[index], 0))
     for index in range(found):
         flat(tally.pairs)[index] = flat(tally.counts)[flat(words)[chosen[index]]] * per_token
         chosen[index] = flat(places)[chosen[index]]
+        fetch_row(shares.dense, chosen[index])
     for lane in range(0, width - LANES, WIDE):
         _sum_overlaps(shares.dense, found, lane, splat(0, WIDE), tally)
     if width % WIDE:

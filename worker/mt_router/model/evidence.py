@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mt_router.compiled.jit import Array, inline, kernel
-from mt_router.compiled.memory import flat
+from mt_router.compiled.memory import flat, prefetch
 from mt_router.compiled.rows import Rows, add_multiple, add_runs, locate, row_count
 from mt_router.model.divergence import Tally, count_distinct
 from mt_router.model.lookup import Ngrams
@@ -28,6 +28,7 @@ from mt_router.model.spelling import MOST_GRAMS, hash_word
 from mt_router.text.tokens import NUMBER, PUNCTUATION, WORD, Tokens
 
 _GRAMS_AT_ONCE = 4096  # so that many of their rows are on their way from memory together
+_WORDS_AHEAD = 8  # whose letters are fetched while one is spelt out
 _WINDOW = 400  # tokens in which repeats are counted: those of the longest calibrated documents
 _SURPLUS = np.arange(_WINDOW) - np.log(np.arange(1, _WINDOW + 1))  # [n - 1]: n - 1 - ln n
 
@@ -87,13 +88,15 @@ def _spell_out(
     section, count = EVIDENCE + 1 - table.dense.shape[1] // out.shape[2], 0
     runs[0, 0] = 0
     for index in range(unknown.shape[1]):
-        token = unknown[0, index]
+        token, last = unknown[0, index], unknown.shape[1] - 1
+        prefetch(tokens.letter_offsets, unknown[0, min(index + 2 * _WORDS_AHEAD, last)])
+        prefetch(tokens.letters, tokens.letter_offsets[unknown[0, min(index + _WORDS_AHEAD, last)]])
         if (tokens.kinds[token] == WORD) == is_word:
             start, end = tokens.letter_offsets[token], tokens.letter_offsets[token + 1]
             runs[0, count + 1] = hash_word(tokens.letters, start, end, row_count(table), grams, runs[0, count])
             runs[1, count] = unknown[1, index]
             count += 1
-        if runs[0, count] >= _GRAMS_AT_ONCE or index + 1 == unknown.shape[1]:
+        if runs[0, count] >= _GRAMS_AT_ONCE or index == last:
             _add_to(table, section, grams, count, runs, grams, out)
             count = 0
 

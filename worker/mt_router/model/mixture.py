@@ -13,7 +13,8 @@ from mt_router.compiled.simd import LANES, WIDE, lanes_below, load, log, splat, 
 from mt_router.model.measures import COUNTS, LIKELIHOODS, TOKENS, WEIGHTS
 from mt_router.model.optimiser import Workspace, add_tokens, maximise
 
-_ROUNDS = 2  # of EM, from equal weights; with shortcuts it is one more, or one fewer from a good guess
+# Rounds of EM, set by hand for speed: from equal weights, from those of many components, and from a good guess.
+_ROUNDS, _ROUNDS_FOR_MANY, _ROUNDS_FROM_A_GUESS = 2, 4, 1
 
 
 class Groups(NamedTuple):
@@ -29,7 +30,7 @@ class Groups(NamedTuple):
 def _weigh_afresh(space: Workspace, vectors: int, tokens: int, out: Array) -> None:
     for lane in range(0, len(out), LANES):
         store(out, lane, splat(1 / len(out), LANES))
-    maximise(space, vectors, tokens, _ROUNDS + space.takes_shortcuts, out)
+    maximise(space, vectors, tokens, _ROUNDS_FOR_MANY if space.takes_shortcuts and len(out) > LANES else _ROUNDS, out)
 
 
 @kernel
@@ -48,7 +49,7 @@ def weigh(space: Workspace, offsets: Array, measures: Array, sentences: Array, o
             mean += load(measures[sentence, WEIGHTS], lane, LANES) * (measures[sentence, COUNTS, TOKENS] / tokens)
         store(out, lane, mean)
     if len(sentences) > 1 and space.takes_shortcuts:
-        maximise(space, vectors, tokens, _ROUNDS - 1, out)
+        maximise(space, vectors, tokens, _ROUNDS_FROM_A_GUESS, out)
     elif len(sentences) > 1:
         _weigh_afresh(space, vectors, tokens, out)
 

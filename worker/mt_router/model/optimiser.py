@@ -38,7 +38,7 @@ LIKELIHOOD_GAP = 5e-4  # nats a token: half of the 1e-3 that the manual promises
 _MOST_STEPS = 50_000  # only a guard against a search that never ends
 # These were set by hand for speed. They shape the path, and the stopping rule alone bounds where it ends.
 _NEGLIGIBLE, _SHRINKING = 0.25, 0.9  # a share of the heaviest weight, and a gradient, below which one is dropped
-_HOPELESS = 0.01  # the same share, for the rounds before the last
+_HOPELESS = 0.08  # the same share, for the rounds before the last
 _DAMPED_FROM = 0.5  # a Newton decrement, and a share of the loser's weight, above which a step is damped
 _VECTORS_PER_SUM = 256  # float32 sums stay exact enough up to about here
 _NEVER = 1e30
@@ -209,8 +209,8 @@ def _set_aside(search: _Search, members: int, enough: float) -> int:
 
 
 @inline
-def _reweigh(search: _Search, members: int, tokens: int, negligible: float, again: int) -> None:
-    """Take a round of EM, weight_i *= g_i, and so many times again. Drop the weights that are small and shrinking."""
+def _reweigh(search: _Search, members: int, tokens: int, negligible: float, is_bold: bool) -> None:
+    """Take a round of EM: weight_i *= g_i. A bold one does so three times, and drops the small and shrinking."""
     per_token, heaviest, kept = np.float32(1 / tokens), splat(0, LANES), splat(0, LANES)
     for member in range(0, members, LANES):
         heaviest = larger(heaviest, load(search.weights, member, LANES) * load(search.slopes, member, LANES))
@@ -218,9 +218,8 @@ def _reweigh(search: _Search, members: int, tokens: int, negligible: float, agai
     for member in range(0, members, LANES):
         gradient = load(search.slopes, member, LANES) * per_token
         weights = load(search.weights, member, LANES) * gradient
-        weights *= 1 - exceeds(_SHRINKING, gradient) * exceeds(least, weights)
-        for _ in range(again):
-            weights *= gradient
+        if is_bold:
+            weights *= gradient * gradient * (1 - exceeds(_SHRINKING, gradient) * exceeds(least, weights))
         store(search.weights, member, weights)
         kept += weights
     for member in range(0, members, LANES):
@@ -248,9 +247,8 @@ def maximise(space: Workspace, vectors: int, tokens: int, rounds: int, out: Arra
     for step in range(_MOST_STEPS):
         _find_slopes(search, vectors, members)
         if step < rounds:
-            negligible, again = (_HOPELESS, 1) if space.takes_shortcuts else (0.0, 0)
             is_last = step == rounds - 1
-            _reweigh(search, members, tokens, _NEGLIGIBLE if is_last else negligible, 2 if is_last else again)
+            _reweigh(search, members, tokens, _NEGLIGIBLE if is_last else _HOPELESS, is_last or space.takes_shortcuts)
             members = _set_aside(search, members, np.inf)
             continue
         gainer, loser, most, least = _extremes(search, members)

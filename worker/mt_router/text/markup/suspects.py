@@ -64,12 +64,14 @@ def _mark_hints(text: Array, hints: Array) -> None:
 
 
 @kernel
-def _list_stretches(text: Array, hints: Array, lengths: Array, out: Array) -> int:
+def _list_stretches(points: Array, text: Array, hints: Array, lengths: Array, out: Array) -> int:
     """Write a row for each run without spaces that has a hint, and return their number.
 
-    Requires `text` to have a space before each text of `lengths` and after the last, `hints` to be a multiple of
-    eight long, and `out` to have a row for each text and for every `_LEAST_GAP` code points.
+    Requires `points` to have a space before each text of `lengths` and after the last, `text` to have a byte for
+    each, `hints` to be a multiple of eight long, and `out` to have a row for each text and every `_LEAST_GAP` points.
     """
+    for at in range(len(points)):  # Every hint is in ASCII, and a vector holds four bytes for each code point.
+        text[at] = min(points[at], 255)
     _mark_hints(text, hints)
     words, count, end, owner, base = flat(hints.view(np.uint64)), 0, 0, 0, 1
     for word in range(len(hints) // 8):
@@ -98,10 +100,10 @@ def _list_stretches(text: Array, hints: Array, lengths: Array, out: Array) -> in
 def suspects(texts: Sequence[str]) -> dict[int, list[Stretch]]:
     """List the stretches that have hints, by the index of their text."""
     points = code_points(" ".join(["", *texts, _PADDING]))
-    hints = np.empty((len(points) - 8) // 8 * 8, np.uint8)
+    text, hints = np.empty(len(points), np.uint8), np.empty((len(points) - 8) // 8 * 8, np.uint8)
     rows = np.empty((len(texts) + len(points) // _LEAST_GAP, 4), np.int32)
     found: dict[int, list[Stretch]] = {}
-    if count := _list_stretches(points, hints, np.fromiter(map(len, texts), np.int64, len(texts)), rows):
+    if count := _list_stretches(points, text, hints, np.fromiter(map(len, texts), np.int64, len(texts)), rows):
         for index, start, end, hint in rows[:count].tolist():
             found.setdefault(index, []).append((start, end, hint))
     return found
