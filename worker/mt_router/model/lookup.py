@@ -177,6 +177,8 @@ def _back_off(models: ModelTables, places: Array, size: int, scratch: Array, blo
         for lane in range(0, width, LANES):
             for token in range(0, count, LANES):
                 at = lane * stride + first + token
+                for row in range(LANES if token % WIDE else 0):  # the lines that the next components will fill
+                    prefetch(out, at + (LANES + row) * stride)
                 transpose(aligned(block), (token + 1) * width + lane, width, out, at, stride)
     for component in range(width):  # The last sentence's last vector reaches past it.
         store(out, component * stride + positions, splat(1, WIDE))

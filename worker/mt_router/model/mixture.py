@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mt_router.compiled.jit import Array, first_highest, inline, kernel
+from mt_router.compiled.memory import LOOK_AHEAD, flat, prefetch
 from mt_router.compiled.simd import LANES, WIDE, lanes_below, load, log, splat, store, total
 from mt_router.model.measures import COUNTS, LIKELIHOODS, TOKENS, WEIGHTS
 from mt_router.model.optimiser import Workspace, add_tokens, maximise
@@ -63,8 +64,9 @@ def weigh_sentences(space: Workspace, offsets: Array, components: int, out: Arra
         for component in range(components):
             logs = splat(0, WIDE)
             for at in range(first, last, WIDE):
+                prefetch(space.probabilities, component * stride + at + LOOK_AHEAD)  # Rows are too many to be foreseen.
                 logs += log(load(space.probabilities, component * stride + at, WIDE)) * lanes_below(last - at, WIDE)
-            out[sentence, LIKELIHOODS, component] = total(logs)
+            flat(out[sentence, LIKELIHOODS])[component] = total(logs)
         _weigh_afresh(space, add_tokens(space, 0, first, last), last - first, out[sentence, WEIGHTS])
 
 
