@@ -22,7 +22,6 @@ import psutil
 
 import helpers.engines
 from helpers.cluster import Cluster, free_ports
-from helpers.commands import COMMAND
 from helpers.engines import connect
 from helpers.pipeline import Pipeline, WorkerProcess, wait_for
 from mt_router import Router, load_settings
@@ -155,24 +154,6 @@ def backlog():
     table("Memory of `run-engines` on a backlog, MB", [*(f"After {mark:,}" for mark in marks), "Most"], [row])
 
 
-def command():
-    rows = []
-    with engine() as url:
-        config = connected(connector("libretranslate", url))
-        for lines, count in ((20, 1), (1, 100_000), (20, 20_000), (20, 100_000)):
-            values = records(min(count, 20_000), lines)
-            (path := scratch() / "in.jsonl").write_bytes(b"\n".join(values * (count // len(values))))
-            started = time.perf_counter()
-            process = subprocess.Popen(
-                [*COMMAND, "translate", "-c", config, path], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-            )
-            _, status, used = os.wait4(process.pid, 0)
-            assert status == 0
-            wall_s, spent = time.perf_counter() - started, used.ru_utime + used.ru_stime
-            rows.append([f"{count:,}", lines, f"{wall_s:.1f}", f"{count / spent:,.0f}" if count > 1 else ""])
-    table("`translate`, start-up included", ["Documents", "Lines", "Seconds", "Per CPU-second"], rows)
-
-
 def timed(url, path):
     """A function that posts JSON on a kept connection, and returns the milliseconds that it took."""
     connection = http.client.HTTPConnection(urlsplit(url).netloc)
@@ -268,4 +249,4 @@ def latency():
 if __name__ == "__main__":
     with ExitStack() as running:
         cluster = cache(lambda: running.enter_context(Cluster(quick_start=False)))
-        run_sections([throughput, concurrency, backlog, command, latency])
+        run_sections([throughput, concurrency, backlog, latency])

@@ -15,6 +15,7 @@ export NUMBA_CPU_FEATURES=""
 NUMBA_CACHE_DIR=${TMPDIR:-/tmp}/mt-router-kernels-$(id -u)
 export NUMBA_CACHE_DIR MPLCONFIGDIR="$NUMBA_CACHE_DIR/matplotlib"
 mkdir -p "$NUMBA_CACHE_DIR"
-cp -R "$prefix/kernels/." "$NUMBA_CACHE_DIR"
+# A running worker maps some of these files, so they are replaced and never overwritten.
+cp -R --remove-destination "$prefix/kernels/." "$NUMBA_CACHE_DIR"
 
 exec "$prefix/venv/bin/mt-router" "$@"

@@ -39,6 +39,16 @@ from mt_router.probe.part import part
 def whole(pair: Pair):
     return part() + pair.left
 """,
+    "table": """
+import numpy as np
+from mt_router.compiled.cache import kept_array
+from mt_router.probe.constant import BASE
+def _make():
+    print("made")
+    return np.arange(BASE)
+def show(version):
+    print(kept_array(_make, version).sum())
+""",
     "__init__": "",
 }
 RUN = "from mt_router.probe.whole import *; print(whole(Pair(1, 2)), whole.stats.cache_hits.total())"
@@ -126,6 +136,19 @@ def test_a_process_that_outlives_an_edit_does_not_spoil_the_cache(package):
     overtaken = "import mt_router.probe.constant as c, mt_router.probe.part; open(c.__file__, 'w').write('BASE = 2000')"
     assert run(package, overtaken) == (1111, COMPILED)
     assert run(package) == (2111, COMPILED)
+
+
+def test_an_array_is_made_again_only_if_its_sources_or_versions_change_or_its_file_is_damaged(package):
+    def shown(version="1"):
+        command = [sys.executable, "-B", "-c", f"from mt_router.probe.table import show; show('{version}')"]
+        return subprocess.check_output(command, cwd=package.parent, env=os.environ | {"NUMBA_CACHE_DIR": ""}).split()
+
+    assert [shown(), shown(), shown("2")] == [[b"made", b"499500"], [b"499500"], [b"made", b"499500"]]
+    (kept,) = package.rglob("*.npy")
+    kept.write_bytes(kept.read_bytes()[:-8])
+    assert shown("2") == [b"made", b"499500"]
+    edit(package / "probe/constant.py", "1000", "2000")
+    assert shown("2") == [b"made", b"1999000"]
 
 
 def test_every_import_is_followed():

@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import logging
-import threading
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -20,7 +19,6 @@ from mt_router.runtime.clock import SYSTEM_CLOCK
 from mt_router.runtime.health import Health, serving_http
 from mt_router.runtime.metrics import Metrics
 from mt_router.runtime.reloading import Reloader
-from mt_router.text import identifier
 from mt_router.translation.translator import Translator
 from mt_router.translation.warming import warm_up
 
@@ -102,6 +100,5 @@ class Server:
             warm_up_routing(router)
             warm_up()
             gc.freeze()  # Collections would otherwise walk all of Numba's objects.
-            threading.Thread(target=identifier.languages, daemon=True).start()
             asyncio.run(self._serve())
         logs.info("stopped")

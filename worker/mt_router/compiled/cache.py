@@ -11,6 +11,7 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import llvmlite
 import numpy as np
@@ -81,8 +82,10 @@ def kept_array(make: Callable[[], NDArray[Any]], *versions: str) -> NDArray[Any]
                 return np.asarray(np.load(path, mmap_mode="r"))
             for old in folder.glob(f"{name}.*"):
                 old.unlink(missing_ok=True)
-            with open(draft := path.with_suffix(f".{os.getpid()}"), "wb") as file:
+            with open(draft := path.with_suffix(f".{uuid4().hex}"), "wb") as file:
                 np.save(file, make())
+                file.flush()
+                os.fsync(file.fileno())
             return np.asarray(np.load(draft.replace(path), mmap_mode="r"))
     array = make()
     array.setflags(write=False)

@@ -66,10 +66,8 @@ def log_odds(network: Network, inputs: Array, units: Array) -> float:
     for unit in range(count):
         unit_of[unit] = flat(network.hidden_biases)[unit]
     for feature in range(FEATURES):
-        value, slopes = (
-            min(max(inputs[feature], network.least[feature]), network.most[feature]),
-            network.hidden[feature],
-        )
+        value = min(max(inputs[feature], network.least[feature]), network.most[feature])
+        slopes = network.hidden[feature]
         for unit in range(count):
             unit_of[unit] += np.float32(value * flat(slopes)[unit])
     for unit in range(0, count, LANES):

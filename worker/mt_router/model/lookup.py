@@ -14,7 +14,7 @@ from mt_router.model.markers import BEGIN, UNKNOWN, insert_markers
 from mt_router.text.tokens import Tokens
 
 _KEYS_AT_ONCE = 4096  # so that their memory accesses overlap
-_BLOCK_FLOATS, _SHORTEST_BLOCK = 1 << 13, 256  # A block of tokens' probabilities stays in the fastest cache.
+_BLOCK_FLOATS, _SHORTEST_BLOCK = 1 << 13, 256  # A block of tokens' probabilities stays in the cache.
 
 
 class ModelTables(NamedTuple):

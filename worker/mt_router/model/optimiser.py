@@ -35,7 +35,7 @@ from mt_router.compiled.simd import (
 )
 
 LIKELIHOOD_GAP = 5e-4  # nats a token: half of the 1e-3 that the manual promises, which leaves room for rounding
-_MOST_STEPS = 50_000  # only a guard against a search that never ends
+_MOST_STEPS = 5000  # only a guard against a search that never ends
 # These were set by hand for speed. They shape the path, and the stopping rule alone bounds where it ends.
 _NEGLIGIBLE, _SHRINKING = 0.25, 0.9  # a share of the heaviest weight, and a gradient, below which one is dropped
 _HOPELESS = 0.08  # the same share, for the rounds before the last
@@ -111,10 +111,8 @@ def _sum_ratios(search: _Search, vectors: int, member: int, is_mixing: bool) -> 
     for first in range(0, vectors, _VECTORS_PER_SUM):
         sums = zero_block()
         for vector in range(first, min(first + _VECTORS_PER_SUM, vectors)):
-            block, at = (
-                load_block(search.probabilities, search.starts, member, search.positions[vector]),
-                vector * _PER_VECTOR,
-            )
+            block = load_block(search.probabilities, search.starts, member, search.positions[vector])
+            at = vector * _PER_VECTOR
             inverse = load(search.kept, at + _INVERSE, WIDE)
             if is_mixing:
                 mixed = weighted_sum(block, weights) + inverse if member else weighted_sum(block, weights)
@@ -130,10 +128,8 @@ def _find_slopes(search: _Search, vectors: int, members: int) -> None:
     """Mix the members by their weights, and find their slopes. The last vector of them is read once for both."""
     for member in range(0, members - LANES, LANES):
         for vector in range(vectors):
-            block, at = (
-                load_block(search.probabilities, search.starts, member, search.positions[vector]),
-                vector * _PER_VECTOR,
-            )
+            block = load_block(search.probabilities, search.starts, member, search.positions[vector])
+            at = vector * _PER_VECTOR
             mixed = weighted_sum(block, load(search.weights, member, LANES))
             store(search.kept, at + _INVERSE, mixed + load(search.kept, at + _INVERSE, WIDE) if member else mixed)
     _sum_ratios(search, vectors, members - LANES, True)
@@ -199,11 +195,8 @@ def _set_aside(search: _Search, members: int, enough: float) -> int:
             search.weights[count] = search.weights[member]
             count += 1
     while count % LANES:  # Weightless copies of the first fill the last vector.
-        search.starts[count], search.components[count], search.weights[count] = (
-            search.starts[0],
-            search.components[0],
-            0,
-        )
+        search.starts[count], search.components[count] = search.starts[0], search.components[0]
+        search.weights[count] = 0
         count += 1
     return count
 
@@ -243,7 +236,7 @@ def maximise(space: Workspace, vectors: int, tokens: int, rounds: int, out: Arra
     search, (width, stride) = _search_in(space), space.probabilities.shape
     enough = tokens * (1 + LIKELIHOOD_GAP)
     _take_all(search, out, stride)
-    members = _set_aside(search, width, np.inf) if out[width - 1] == 0 else width
+    members = width if out[width - 1] else _set_aside(search, width, np.inf)  # Equal weights set none aside.
     for step in range(_MOST_STEPS):
         _find_slopes(search, vectors, members)
         if step < rounds:

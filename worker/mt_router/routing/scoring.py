@@ -65,6 +65,8 @@ class ProfileScorer:
         # Corpora in other scripts often hold whole lines of English, which then look familiar.
         may_vouch = languages.script(profile.language) == "Latn" and calibration.norms is not None
         self._options = routing.min_words, routing.rule == "calibrated", may_vouch and routing.unknown_rate > 0
+        # A bundle of format 1 takes a group of sentences as familiar or not, and needs all of a blend's to be.
+        self._blend_share = 1 - 1e-6 if calibration.novelty else blends.FAMILIAR_SHARE
         self._document_logit = calibration.documents.packed(profile.tables.width)
         self._sentence_logit = calibration.sentences.packed(profile.tables.width)
 
@@ -77,18 +79,13 @@ class ProfileScorer:
         domains = sentence_domains(self._sentence_logit, scored.measures, bounds, verdicts.domains)
         # Under the papers' rules, the best domain counts as certain.
         fit = verdicts.fit if self._rule == "calibrated" else verdicts.fit._replace(confidences=verdicts.fit.familiar)
-        reading = Reading(text, fit, np.zeros(len(contents), bool))
-        found = {}
+        reading, found = Reading(text, fit, np.zeros(len(contents), bool)), {}
         if len(whole.sentences) > 1 and len(rows := (verdicts.facts[IS_NOVEL] * whole.is_plural).nonzero()[0]):
             familiarity_of = partial(self._familiarity, text, contents, scored)
             shares = blends.familiar_shares(rows, bounds, scored.measures, domains, familiarity_of)
-            # A bundle of format 1 takes a group as familiar or not, and needs all of them to be.
-            is_blend = shares.sum(axis=1) >= (1 - 1e-6 if self.profile.calibration.novelty else blends.FAMILIAR_SHARE)
-            if is_blend.any():
+            if (is_blend := shares.sum(axis=1) >= self._blend_share).any():
                 reading = reading.with_blends(rows[is_blend], shares[is_blend])
-                found = dict(
-                    zip(rows[is_blend].tolist(), reading.fit.confidences[rows[is_blend]].tolist(), strict=True)
-                )
+                found = {row: reading.fit.confidences[row].tolist() for row in rows[is_blend].tolist()}
         groups = scored.groups(documents, bounds)
         return ScoredBatch(
             self.profile, text, documents, scored.measures, groups, verdicts, domains, in_wrong_language, found, reading

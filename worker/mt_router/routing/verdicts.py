@@ -88,15 +88,11 @@ def _judge(
             foreign[domain] = (foreign[domain] + familiar[domain] * (is_novel and on_subject > 0)) * is_long_enough
             familiar[domain] *= is_long_enough and not is_novel
         out.figures[NOVELTY, text], out.figures[CONFIDENCE, text] = novelty, out.fit.confidences[text, own]
-        out.figures[BEST_JS, text], out.figures[ALL_TOKENS, text] = (
-            whole[text, JS, own],
-            count_of(whole[text], TOKENS, 0),
-        )
+        out.figures[BEST_JS, text] = whole[text, JS, own]
+        out.figures[ALL_TOKENS, text] = count_of(whole[text], TOKENS, 0)
         out.facts[IS_NOVEL, text], out.facts[IS_SUSPECT, text] = is_novel, is_suspect
-        out.facts[ALL_WORDS, text], out.facts[ALL_KNOWN, text] = (
-            count_of(whole[text], WORDS, 0),
-            count_of(whole[text], KNOWN, 0),
-        )
+        out.facts[ALL_WORDS, text] = count_of(whole[text], WORDS, 0)
+        out.facts[ALL_KNOWN, text] = count_of(whole[text], KNOWN, 0)
 
 
 def judge(

@@ -18,7 +18,6 @@ from mt_router.stream.loop import Loop
 from mt_router.stream.partitioning import key_hash
 from mt_router.stream.routing_job import RoutingJob
 from mt_router.stream.watcher import Watcher
-from mt_router.text import identifier
 
 
 class Worker:
@@ -54,7 +53,6 @@ class Worker:
             warm_up(router)
             key_hash(b"")
             gc.freeze()  # Collections would otherwise walk all of Numba's objects.
-            threading.Thread(target=identifier.languages, daemon=True).start()
             threading.Thread(target=self.watcher.run, args=(finished,), daemon=True).start()
             try:
                 self.loop.run()

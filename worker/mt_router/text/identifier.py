@@ -63,7 +63,7 @@ def _load() -> tuple[Model, list[str]]:
 
 def languages() -> list[str]:
     """Return the languages, in the order of their probabilities. The first call loads the model."""
-    with _loading:  # The worker loads it in the background.
+    with _loading:  # Threads that start together would each read it.
         return _load()[1]
 
 

@@ -31,9 +31,8 @@ class Learnt(NamedTuple):
 def learning_digest(settings: Settings, outcomes: Outcomes, language: str, profiles: Mapping[str, Stage]) -> str:
     """Hash all that goes into learning from one language's outcomes."""
     engines = [(name, engine.model_dump(exclude=_ONLY_FOR_SERVING)) for name, engine in settings.engines.items()]
-    made_from = (
-        profiles[language].digest if language in profiles else rules_for(language, settings.profiles.split_clitics)
-    )
+    rules = rules_for(language, settings.profiles.split_clitics)
+    made_from = profiles[language].digest if language in profiles else rules
     return digest_of(made_from, outcomes.digests[language].hexdigest(), engines, settings.routing, settings.quality)
 
 

@@ -26,7 +26,7 @@ from mt_router.model.manifest import RECORD, ProfileEntry, read_manifest, verify
 from mt_router.training.calibration import TRANSFER
 from mt_router.training.validation import Lesson
 
-_LIBRARIES = ("llvmlite", "numba", "numpy", "regex", "sacrebleu", "scikit-learn", "scipy", "wordfreq")
+_LIBRARIES = ("langcodes", "numba", "numpy", "py3langid", "regex", "sacrebleu", "scikit-learn", "scipy", "wordfreq")
 
 
 @dataclass
