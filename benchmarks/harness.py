@@ -40,11 +40,16 @@ def table(title, header, rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 
+def chosen_names(known):
+    """The names on the command line, or all."""
+    names = [name for name in sys.argv[1:] if not name.startswith("-")]
+    if unknown := set(names) - set(known):
+        sys.exit(f"no section {min(unknown)}; choose from {', '.join(known)}")
+    return names or list(known)
+
+
 def run_sections(sections):
     """Run the sections named on the command line, or all."""
     by_name = {section.__name__: section for section in sections}
-    names = [name for name in sys.argv[1:] if not name.startswith("-")]
-    if unknown := set(names) - set(by_name):
-        sys.exit(f"no section {min(unknown)}; choose from {', '.join(by_name)}")
-    for name in names or by_name:
+    for name in chosen_names(by_name):
         by_name[name]()

@@ -3,13 +3,12 @@
 import gc
 import os
 import subprocess
-import sys
 import time
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache, partial
 from statistics import median
 
-from harness import scratch, table
+from harness import chosen_names, scratch, table
 
 import orjson
 import psutil
@@ -155,6 +154,6 @@ INTERFACES = {
 
 if __name__ == "__main__":
     with ExitStack() as running:
-        chosen = {name: one for name, one in INTERFACES.items() if one.__name__ in (sys.argv[1:] or [one.__name__])}
-        rows = [row for name, interface in chosen.items() for row in rows_of(name, interface)]
+        by_name = {interface.__name__: (name, interface) for name, interface in INTERFACES.items()}
+        rows = [row for name in chosen_names(by_name) for row in rows_of(*by_name[name])]
     table("CPU-microseconds a document, and times the cost of familiar text", ["Interface", "Lines", *KINDS], rows)

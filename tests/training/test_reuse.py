@@ -36,16 +36,13 @@ def first(tmp_path_factory):
     corpora = {name: {"en": lines[:120], "de": mirrored(lines[:120])} for name, lines in SAMPLE.items()}
     config = write_outcomes(write_project(tmp_path_factory.mktemp("first"), corpora), outcomes())
     assert all(lesson.learnt for lesson in build(load_settings(config)).lessons)
-    return config, shutil.copytree(config.parent, tmp_path_factory.mktemp("kept") / "project")
+    return config
 
 
 @pytest.fixture
-def project(first):
-    """The first build's project as it was, in the same place."""
-    config, kept = first
-    shutil.rmtree(config.parent)
-    shutil.copytree(kept, config.parent)
-    return config
+def project(first, tmp_path):
+    """A copy of the first build's project, in another folder."""
+    return shutil.copytree(first.parent, tmp_path / "project") / first.name
 
 
 def rebuilt(config, out=None):

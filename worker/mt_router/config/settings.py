@@ -86,7 +86,7 @@ class Profiles(Section):
     split_clitics: bool = Field(True, description="Split Arabic clitics from their words.")
     po_source_lang: Language = Field("en", description="The language of `msgid` in PO files that do not state it.")
     arpa_files: bool = Field(
-        True, description="Write the ARPA models, which only engines read. Without them a bundle is half the size."
+        True, description="Write the ARPA models, which only engines read. They are about half of a large bundle."
     )
 
 

@@ -52,7 +52,7 @@ def _named(name: str, known: Iterable[str]) -> str | None:
 
 class _Gatherer:
     def __init__(self, settings: Settings, domains: Mapping[str, Sequence[str]], scored: Container[str]) -> None:
-        self._scored = scored
+        self._scored, self._last_paths = scored, dict[str, Path]()
         self.outcomes, self.skipped, self.strangers = Outcomes(), Counter[str](), set[str]()
         self._settings, self._domains, self._characters, self._metric = settings, domains, 0, CHRF()
         self._engine = cache(lambda name: _named(name, settings.engines))
@@ -68,8 +68,10 @@ class _Gatherer:
         seen.setdefault(pair, {})
         return pair
 
-    def _note(self, language: str, *facts: object) -> None:
-        self.outcomes.digests[language].update(ascii(facts).encode())
+    def _note(self, language: str, path: Path, *facts: object) -> None:
+        """Add an outcome to its language's digest. Where a file begins matters, and its name does not."""
+        self.outcomes.digests[language].update(ascii((self._last_paths.get(language) == path, facts)).encode())
+        self._last_paths[language] = path
 
     def _example(self, examples: dict[object, Example], key: object, outcome: OutcomeFields, path: Path) -> Example:
         if key not in examples:
@@ -91,7 +93,7 @@ class _Gatherer:
             self.skipped["with neither a reference nor scores"] += 1
             return
         examples = self.outcomes.measurements[pair := self._pair(outcome["source_lang"], outcome["target_lang"])]
-        self._note(pair[0], pair, outcome, path)
+        self._note(pair[0], path, pair, outcome)
         example = self._example(examples, (hash(joined(outcome["source"])), hash(reference)), outcome, path)
         example.is_scored = bool(scores)
         chrf = cache(
@@ -112,7 +114,7 @@ class _Gatherer:
         if language is None or (domain and domain not in self._domains[language]):
             self.skipped["whose domain has no corpus in their language"] += 1
             return
-        self._note(language, domain, outcome, path)
+        self._note(language, path, domain, outcome)
         # A later correction of the same text replaces an earlier one.
         self._example(
             self.outcomes.corrections[language], hash(joined(outcome["source"])), outcome, path
