@@ -11,6 +11,7 @@ from harness import router_for, scratch
 import atheris
 
 import mt_router.text.batch  # Numba cannot compile instrumented functions, so the kernels come first.
+import mt_router.text.detection
 import mt_router.text.markup.suspects
 
 with atheris.instrument_imports(include=["mt_router"]):

@@ -91,7 +91,8 @@ def _print_scores(found: "Explanation") -> None:
     for sentence, source in zip(sentences, sources, strict=True):
         domain = sentence["domain"]
         out.print(Text(f"{domain:{width}}  {printable(' '.join(source.split()))}", colours[domain]))
-    say("\nWords that weighed most, in log-odds between the two best domains")
+    if found["words"]:  # A lone domain has no rival.
+        say("\nWords that weighed most, in log-odds between the two best domains")
     for domain, words in found["words"].items():
         say(f"{domain:{width}}  " + "  ".join(f"{word} {lead:.2f}" for word, lead in words))
 
