@@ -108,6 +108,13 @@ def test_each_step_since_a_bundles_format_is_applied_in_order(own_sample, router
     assert migrated == router.route(document()) | {"bundle": read_manifest(folder)["hash"]}
 
 
+def test_a_bundle_that_lacks_a_table_says_so(own_sample):
+    (folder := own_sample.with_name("bundle")).joinpath("en/shares.dense.npy").unlink()
+    write_manifest(folder, read_manifest(folder)["languages"])
+    with pytest.raises(RouterError, match=r"lacks the table shares\.dense; run `mt-router build`"):
+        Router.from_config(own_sample)
+
+
 def test_a_bundle_keeps_its_own_masks_when_later_ones_are_added(own_sample, router, monkeypatch):
     monkeypatch.setitem(tokeniser.MASKS, "later/3", lambda texts, _: [" " * len(text) for text in texts])
     monkeypatch.setattr(tokeniser, "LATEST", "later/3")

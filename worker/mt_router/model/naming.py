@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, get_type_hints
 
 from mt_router.compiled.jit import Array
+from mt_router.errors import BundleError
 
 
 def by_name(nest: Any, name: str = "") -> Iterator[tuple[str, Array]]:
@@ -16,8 +17,10 @@ def by_name(nest: Any, name: str = "") -> Iterator[tuple[str, Array]]:
 
 
 def assembled(kind: Any, arrays: Mapping[str, Array], name: str = "") -> Any:
-    """Put the arrays that `by_name` gave together again."""
+    """Put the arrays that `by_name` gave together again. Raises `BundleError` if one is missing."""
     if name in arrays:
         return arrays[name]
+    if not hasattr(kind, "_make"):
+        raise BundleError(f"the bundle lacks the table {name}; run `mt-router build`")
     fields = get_type_hints(kind).items()
     return kind._make(assembled(inner, arrays, f"{name}.{field}".lstrip(".")) for field, inner in fields)
