@@ -73,9 +73,8 @@ def test_log_likelihoods_are_kenlms(router, profile):
     sentences = ["Close the valve.", "", "The xkq Committee adopted the filter on Friday"]
     models = reference.load_models(router.settings.bundle / "en", [*profile.domains, "background"])
     expected = [np.log(reference.token_probabilities(models, reference.plain_tokens(s))).sum(axis=0) for s in sentences]
-    assert sentence_measures(profile, sentences).by_component(LIKELIHOODS) == pytest.approx(
-        np.array(expected), abs=1e-4
-    )
+    likelihoods = sentence_measures(profile, sentences).values[:, LIKELIHOODS, : len(models)]
+    assert likelihoods == pytest.approx(np.array(expected), abs=1e-4)
 
 
 @given(st.lists(st.text(min_size=1, max_size=45), max_size=4))

@@ -57,7 +57,7 @@ def scored_sample(request, tmp_path_factory):
     )
 
 
-@settings(max_examples=100)
+@settings(max_examples=150)
 @given(st.lists(SENTENCES, min_size=1, max_size=8))
 def test_scores_of_any_text(scored_sample, segments):
     router, models, profiles = scored_sample

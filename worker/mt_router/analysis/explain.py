@@ -6,7 +6,7 @@ from typing import Literal, NotRequired, TypedDict
 import numpy as np
 
 from mt_router.compiled.jit import Array
-from mt_router.compiled.rows import sum_runs
+from mt_router.compiled.rows import row_count, sum_runs
 from mt_router.messages.decision import Decision
 from mt_router.messages.document import Document
 from mt_router.messages.rejection import Rejection
@@ -100,7 +100,7 @@ def _token_logits(batch: ScoredBatch) -> Array:
     evidence = sum_runs(features.terms, terms.ravel(), np.arange(len(terms) + 1) * tables.term_order)
     unknown = np.flatnonzero(terms[:, 0] == UNKNOWN)
     spans = tokens.letter_offsets[unknown], tokens.letter_offsets[unknown + 1]
-    grams = character_grams(tokens.letters, *spans, len(features.grams.places) or len(features.grams.dense))
+    grams = character_grams(tokens.letters, *spans, row_count(features.grams))
     evidence[unknown] += sum_runs(features.grams, *grams)[:, -tables.width :]
     slopes = Signals._make(batch.profile.calibration.documents.slopes @ inputs.terms[0, :LENGTH_TERMS])
     margins = evidence[:, : tables.domains] / inputs.feature_norms[0]

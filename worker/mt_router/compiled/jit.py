@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from mt_router.compiled.cache import keep_on_disk
@@ -38,6 +39,11 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a part of a kernel, to be inlined where it is called."""
     return cast(Function, _dispatcher(function, forceinline=True, no_cpython_wrapper=True))
+
+
+def plain(function: Function) -> Function:
+    """Leave a function as Python, and let kernels call it too."""
+    return cast(Function, register_jitable(forceinline=True)(function))
 
 
 def offsets_of(lengths: Array | list[int]) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mt_router.compiled.jit import Array, inline, kernel
+from mt_router.compiled.jit import Array, inline, kernel, plain
 from mt_router.compiled.memory import LOOK_AHEAD, flat, prefetch, signed
 from mt_router.compiled.simd import LANES, WIDE, WIDEST, load, splat, store
 from mt_router.compiled.table import ABSENT
@@ -29,7 +29,7 @@ class Rows(NamedTuple):
         return cls(np.empty(0, np.int32), dense, *nothing, np.ones(dense.shape[1], np.float32))
 
 
-@inline
+@plain
 def row_count(table: Rows) -> int:
     """Return the number of rows."""
     return len(table.places) if len(table.places) else len(table.dense)
@@ -100,14 +100,14 @@ def add_runs(table: Rows, places: Array, offsets: Array, starts: Array, out: Arr
 
 
 @inline
-def add_multiple(table: Rows, place: int, factor: float, out: Any, at: int) -> None:
-    """Add `factor` times the row at `place` to the float32 that `out` points to, from `at` on."""
+def add_multiple(table: Rows, place: int, factor: float, out: Any) -> None:
+    """Add `factor` times the row at `place` to the float32 that `out` points to."""
     width = table.dense.shape[1]
     if place < ABSENT:
-        _add_sparse(table, place, factor, out, at)
+        _add_sparse(table, place, factor, out, 0)
     for lane in range(0, width if place >= 0 else 0, LANES):
         row = load(table.dense, place * width + lane, LANES) * load(table.scales, lane, LANES)
-        store(out, at + lane, load(out, at + lane, LANES) + factor * row)
+        store(out, lane, load(out, lane, LANES) + factor * row)
 
 
 @inline

@@ -6,7 +6,7 @@ import numpy as np
 
 from mt_router.compiled.jit import Array, inline, kernel
 from mt_router.compiled.memory import flat
-from mt_router.compiled.rows import Rows, entry_lane, fetch_row, first_entry, locate
+from mt_router.compiled.rows import Rows, entry_lane, fetch_row, first_entry, locate, row_count
 from mt_router.compiled.simd import LANES, WIDE, load, log, splat, store
 from mt_router.compiled.table import ABSENT
 from mt_router.model.markers import END
@@ -124,6 +124,6 @@ def _diverge_all(shares: Rows, ids: Array, offsets: Array, sizes: Array, tally: 
 def jensen_shannon(ids: Array, offsets: Array, sizes: Array, shares: Rows) -> Array:
     """Return the divergence of each run of int32 word ids, as `[text, lane]`. `shares` has relative frequencies."""
     out = np.empty((len(sizes), shares.dense.shape[1]), np.float32)
-    tally = Tally.of(max(len(shares.places), len(shares.dense)), len(ids), out.shape[1])
+    tally = Tally.of(row_count(shares), len(ids), out.shape[1])
     _diverge_all(shares, ids, offsets, sizes.astype(float), tally, out)
     return out

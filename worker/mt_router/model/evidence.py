@@ -163,6 +163,6 @@ def discount_repeats(table: Rows, terms: Array, tally: Tally, domains: int, evid
         repeated, places = tally.distinct[: count_distinct(terms[first : first + _WINDOW], tally, 2)], tally.places[0]
         locate(table, repeated, places)
         for index in range(len(repeated)):
-            add_multiple(table, places[index], -_SURPLUS[tally.counts[repeated[index]] - 1], flat(evidence), 0)
+            add_multiple(table, places[index], -_SURPLUS[tally.counts[repeated[index]] - 1], flat(evidence))
     evidence[domains] = squared_norm
     spread_common(evidence, domains)

@@ -44,10 +44,6 @@ class Measures(NamedTuple):
         """Return one section's values, as `[row, domain]`."""
         return self.values[:, section, : self.domains]
 
-    def by_component(self, section: int) -> Array:
-        """Return the likelihoods or the weights, with the background's last."""
-        return self.values[:, section, : self.domains + 1]
-
     def take(self, chosen: Array) -> "Measures":
         """Return the rows that a mask or indexes choose."""
         return Measures(self.values[chosen], self.domains)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mt_router.compiled.jit import Array, inline, kernel, lengths_of, offsets_of
 from mt_router.compiled.memory import flat
-from mt_router.compiled.rows import Rows
+from mt_router.compiled.rows import Rows, row_count
 from mt_router.model.divergence import Tally, diverge, jensen_shannon
 from mt_router.model.evidence import Features, discount_repeats, sum_features
 from mt_router.model.lookup import ModelTables, Ngrams, look_up, token_probabilities
@@ -124,7 +124,7 @@ class ScoredSentences:
         arrays, ngrams, sentences = self._tables.arrays, self.ngrams, self.measures.values
         evidence, positions, width = arrays.features.terms, ngrams.rows.shape[1], sentences.shape[2]
         out = np.zeros((len(texts.offsets) - 1, JS + 1, width), np.float32)
-        tally = Tally.of(len(evidence.places) or len(evidence.dense), positions, width)
+        tally = Tally.of(row_count(evidence), positions, width)
         scratch = np.empty(positions, np.int32)
         _measure(arrays.shares, evidence, self._options, ngrams, self.space, sentences, texts, tally, scratch, out)
         return Measures(out, self._tables.domains)
