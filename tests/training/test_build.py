@@ -78,6 +78,7 @@ def test_a_corpus_with_markup_gives_the_clean_bundle(own_sample):
     before = manifest(own_sample)["hash"]
     dressed = [f'<p class="x">{{1>{line}<1}} https://example.org/{number}</p>' for number, line in enumerate(NEWS)]
     own_sample.with_name("news.train.en").write_text("\n".join(dressed), encoding="utf-8")
+    own_sample.with_name("bundle").joinpath("made-from.json").unlink()
     assert build(load_settings(own_sample)).hash == before
 
 
