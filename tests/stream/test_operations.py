@@ -29,9 +29,9 @@ def test_bundles_and_settings_change_without_a_restart(new_pipeline, own_sample)
     assert routed(pipeline, reader)["bundle"] == new != old
 
     refused = worker.metric("reloads_total", result="refused")
-    (own_sample.parent / "bundle/en/probabilities.npy").write_bytes(b"overwritten in place")
+    (own_sample.parent / "bundle/en/models.probabilities.npy").write_bytes(b"overwritten in place")
     wait_for(lambda: worker.metric("reloads_total", result="refused") > refused, "the refusal")
-    assert "probabilities.npy" in worker.events("reload_refused")[-1]["cause"]
+    assert "models.probabilities.npy" in worker.events("reload_refused")[-1]["cause"]
     assert routed(pipeline, reader)["engine"] == "manuals"
 
     cli("rollback", "-c", pipeline.config)
