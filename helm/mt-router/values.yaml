@@ -28,6 +28,7 @@ bundle:
   path: bundle  # The bundle's folder on that volume.
 
 # For an init container that fetches the bundle into an emptyDir: it mounts the volume named `bundle`.
+# One without a securityContext of its own drops all capabilities and cannot gain privileges.
 initContainers: []
 
 secrets:
@@ -53,6 +54,7 @@ prometheusRule:
   labels: {}
   selector: {}  # The labels of this release's series. By default the `namespace` and `job` that serviceMonitor gives.
 
+# Switching this on leaves one worker, until KEDA has scaled them. `replicas` is then ignored.
 keda:
   enabled: false
   minReplicas: 1

@@ -27,12 +27,26 @@ and the workers' would otherwise match them all.
 {{- $name := include "mt-router.name" . -}}
 {{- $commands := list (dict "command" "serve" "container" "worker" "name" $name "label" "mt-router" "replicas" .Values.replicas) -}}
 {{- range $command, $own := dict "run-engines" .Values.runEngines "api" .Values.api -}}
+  {{- if not (hasKey ($own | default dict) "replicas") -}}
+    {{- fail "runEngines and api lack their defaults: upgrade from 0.1.0 with -f my-values.yaml, not with --reuse-values" -}}
+  {{- end -}}
   {{- if $own.enabled -}}
     {{- $own_name := printf "%s-%s" ($name | trunc 42 | trimSuffix "-") $command -}}
     {{- $commands = append $commands (dict "command" $command "container" $command "name" $own_name "label" (printf "mt-router-%s" $command) "replicas" $own.replicas) -}}
   {{- end -}}
 {{- end -}}
 {{- toJson $commands -}}
+{{- end -}}
+
+{{/* The init containers, as JSON. One without a securityContext gets what `restricted` Pod Security demands. */}}
+{{- define "mt-router.initContainers" -}}
+{{- $containers := deepCopy (.Values.initContainers | default list) -}}
+{{- range $containers -}}
+  {{- if not (hasKey . "securityContext") -}}
+    {{- $_ := set . "securityContext" (dict "allowPrivilegeEscalation" false "capabilities" (dict "drop" (list "ALL"))) -}}
+  {{- end -}}
+{{- end -}}
+{{- toJson $containers -}}
 {{- end -}}
 
 {{/*

@@ -31,7 +31,7 @@ spec:
         fsGroup: 10001
         seccompProfile: {type: RuntimeDefault}
       imagePullSecrets: {{ toJson $.Values.image.pullSecrets }}
-      initContainers: {{ toJson $.Values.initContainers }}
+      initContainers: {{ include "mt-router.initContainers" $ }}
       nodeSelector: {{ toJson $.Values.nodeSelector }}
       tolerations: {{ toJson $.Values.tolerations }}
       affinity: {{ toJson $.Values.affinity }}

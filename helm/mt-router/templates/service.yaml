@@ -17,6 +17,9 @@ spec:
 {{- if not ($.Values.config.api | default dict).keys }}
   {{- fail "config.api.keys: the API needs a key, such as `weblate: {api_key_file: /run/secrets/mt-router/weblate}`" }}
 {{- end }}
+{{- if eq (int $.Values.api.port) (int $.Values.port) }}
+  {{- fail "api.port: choose another port than `port`, which serves the metrics and probes" }}
+{{- end }}
 ---
 apiVersion: v1
 kind: Service
