@@ -90,7 +90,8 @@ def asyncapi():
 def setting_rows(section=Settings, prefix=""):
     for name, field in section.model_fields.items():
         if inner := section_in(field.annotation):
-            yield from setting_rows(inner, f"{prefix}{name}{'.NAME' * (get_origin(field.annotation) is dict)}.")
+            kind = {dict: ".NAME", list: "[]"}.get(get_origin(field.annotation), "")
+            yield from setting_rows(inner, f"{prefix}{name}{kind}.")
             continue
         default = (
             "required"

@@ -1,4 +1,4 @@
-from mt_router.config.settings import Engine
+from mt_router.config.engine import Engine
 from mt_router.stream.backlog import still_stalled
 
 

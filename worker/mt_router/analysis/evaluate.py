@@ -66,10 +66,11 @@ def calibration(confidences: Array, right: Array) -> CalibrationError:
 
 
 def with_rule(router: Router, rule: str) -> Router:
-    """Return a router with the same bundle and engines that uses `rule`, splits nothing and drains no engine."""
+    """Return a router with the same bundle and engines that uses `rule`, with no splits, drains or canaries."""
     settings = router.settings
     routing = settings.routing.model_copy(update={"rule": rule, "split": False})
-    engines = {name: engine.model_copy(update={"drained": False}) for name, engine in settings.engines.items()}
+    as_usual = {"drained": False, "canary": None}
+    engines = {name: engine.model_copy(update=as_usual) for name, engine in settings.engines.items()}
     return Router(settings.model_copy(update={"routing": routing, "engines": engines}), router.bundle)
 
 

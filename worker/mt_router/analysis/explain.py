@@ -1,12 +1,14 @@
 """`explain`: why one document went where it did."""
 
 from collections import Counter
+from itertools import pairwise
 from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
 from mt_router.compiled.jit import Array
 from mt_router.compiled.rows import row_count, sum_runs
+from mt_router.config.settings import Settings
 from mt_router.messages.decision import Decision
 from mt_router.messages.document import Document
 from mt_router.messages.rejection import Rejection
@@ -39,12 +41,23 @@ class ExpectedGain(TypedDict):
     prior: float
     expected: float
     rests_on: str
+    price: float
+
+
+class AppliedRule(TypedDict):
+    """A rule that applied to the document, as router.toml has it."""
+
+    number: int
+    when: dict[str, list[str]]
+    engines: list[str] | None
+    domain: str | None
 
 
 class Explanation(TypedDict):
     """A decision with its trace. The last four fields are absent if its language has no profile."""
 
     decision: Decision
+    rules: list[AppliedRule]
     eligible: list[str]
     steps: list[TracedStep]
     gains: dict[str, ExpectedGain]
@@ -53,6 +66,12 @@ class Explanation(TypedDict):
     perplexities: NotRequired[dict[str, float]]
     novelty: NotRequired[float]
     words: NotRequired[TellingWords]
+
+
+def _applied_rule(settings: Settings, number: int) -> AppliedRule:
+    rule = settings.rules[number - 1]
+    when = {key: sorted(values) for key, values in rule.when.conditions.items()}
+    return AppliedRule(number=number, when=when, engines=rule.engines, domain=rule.domain)
 
 
 def _traced_steps(policy: Policy, choice: Choice) -> list[TracedStep]:
@@ -81,7 +100,10 @@ def _gains(policy: Policy, choice: Choice, expected: dict[str, float]) -> dict[s
         grounds += ["the quality table"] * (name in estimator.rated)
         grounds += [f"{estimator.measured[name]:,} outcomes"] if name in estimator.measured else []
         found[name] = ExpectedGain(
-            prior=round(float(prior[column]), 2) + 0.0, expected=expected[name], rests_on=", ".join(grounds)
+            prior=round(float(prior[column]), 2) + 0.0,
+            expected=expected[name],
+            rests_on=", ".join(grounds),
+            price=engine.price,
         )
     return found
 
@@ -127,9 +149,15 @@ def explain(router: Router, document: Document | Rejection) -> Explanation:
     decision = router.decision_of(choice)
     policy = router.policy_for(choice.assessment.document)
     steps = _traced_steps(policy, choice)
-    rule = next(step["why"] for step in reversed(steps) if "why" in step)
+    acted = [step for step in steps if "why" in step]
+    # A step that only agreed with the one before says less about the choice than that one did.
+    agreed = [new for old, new in pairwise(acted) if new["step"] == "Price" and new["engines"][0] == old["engines"][0]]
+    rule = next(step["why"] for step in reversed(acted) if step not in agreed)
     gains = _gains(policy, choice, decision["mt_router"]["gains"])
-    explanation = Explanation(decision=decision, eligible=policy.eligible.names, steps=steps, gains=gains, rule=rule)
+    rules = [_applied_rule(router.settings, number) for number in choice.ruling.numbers]
+    explanation = Explanation(
+        decision=decision, rules=rules, eligible=policy.eligible.names, steps=steps, gains=gains, rule=rule
+    )
     if batch := choice.assessment.batch:
         domains, whole = batch.profile.domains, batch.documents
         perplexities = np.exp(-whole.by_domain(LIKELIHOODS)[0] / max(whole.tokens[0], 1), dtype=float)

@@ -11,6 +11,7 @@ from mt_router.analysis.outcome_file import Outcome, OutcomeFile, key_of
 from mt_router.analysis.sampling import Candidate
 from mt_router.config.settings import Settings
 from mt_router.errors import CorpusError
+from mt_router.messages.document import characters_in
 from mt_router.messages.outcome import joined
 from mt_router.messages.rejection import Rejection
 from mt_router.model.bundle import Bundle
@@ -46,12 +47,8 @@ class Plan:
         texts, characters = Counter[str](), Counter[str]()
         for candidate, engines in self.tasks:
             texts.update(engines)
-            characters.update(dict.fromkeys(engines, sum(map(len, _pieces(candidate)))))
+            characters.update(dict.fromkeys(engines, characters_in(candidate.source)))
         return {name: (count, characters[name]) for name, count in texts.items()}
-
-
-def _pieces(candidate: Candidate) -> list[str]:
-    return source if isinstance(source := candidate.source, list) else [source]
 
 
 def pinning_router(settings: Settings) -> Router:
@@ -59,7 +56,9 @@ def pinning_router(settings: Settings) -> Router:
     engines = {
         name: one.model_copy(update={"domains": [], "reach": "narrow"}) for name, one in settings.engines.items()
     }
-    return Router(settings.model_copy(update={"engines": engines, "quality": {}}), Bundle("trial", mask, {}))
+    rules = [rule.model_copy(update={"domain": None}) for rule in settings.rules]
+    without_domains = settings.model_copy(update={"engines": engines, "rules": rules, "quality": {}})
+    return Router(without_domains, Bundle("trial", mask, {}))
 
 
 def _outcome(candidate: Candidate) -> Outcome:

@@ -13,6 +13,7 @@ from mt_router.api.service import SERVICE
 from mt_router.config.settings import Settings
 from mt_router.messages import languages
 from mt_router.messages.rejection import Rejection
+from mt_router.routing.decoding import MOST_REPEATED_BYTES
 from mt_router.text import detection
 from mt_router.translation.connectors.libretranslate import code_of
 
@@ -61,7 +62,11 @@ def _document(fields: Mapping[str, Any]) -> tuple[list[str], dict[str, object]]:
     source, target = (_OLD_CODES.get(fields[name].lower(), fields[name]) for name in ("source", "target"))
     if max(map(len, (source, target, text_format))) > 80:
         raise _invalid("source, target or format is too long")
-    return texts, {"id": 0, "source_lang": source, "target_lang": target, "format": text_format}
+    # The protocol has neither, but a caller who adds one expects the rules to see it.
+    ours = {name: fields[name] for name in ("tenant", "metadata") if isinstance(fields.get(name), str | dict)}
+    if len(texts) * len(orjson.dumps(ours)) > MOST_REPEATED_BYTES:
+        raise _invalid("tenant or metadata is too long to go with each text")
+    return texts, {"id": 0, "source_lang": source, "target_lang": target, "format": text_format, **ours}
 
 
 def _detected(text: str, result: Mapping[str, Any]) -> dict[str, object]:

@@ -16,7 +16,7 @@ from mt_router.cli.common import (
     progress,
     say,
 )
-from mt_router.config.load import load_settings
+from mt_router.config.load import load_candidate, load_settings
 from mt_router.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def diff(
     from mt_router.routing.router import Router
 
     settings = load_settings(config)
-    proposed = load_settings(candidate) if candidate.is_file() else settings.model_copy(update={"bundle": candidate})
+    proposed = load_candidate(settings, candidate)
     found = compare_routers(Router(settings), Router(proposed), document_lines(sample, settings.limits.max_bytes))
     if as_json:
         return print_json(found)

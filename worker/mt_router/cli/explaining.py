@@ -51,8 +51,20 @@ def _document(file: Path, text: str | None, given: dict[str, str], router: "Rout
     return decode(record.encode(errors="surrogateescape"), limits)  # Bytes that are not UTF-8 are refused as such.
 
 
+def _print_rules(found: "Explanation") -> None:
+    rows = []
+    for rule in found["rules"]:
+        when = " and ".join(f"{key} = {' or '.join(values)}" for key, values in rule["when"].items())
+        is_overruled = rule["domain"] not in (None, found["decision"]["domain"])
+        domain = (rule["domain"] or "") + " (an earlier rule wins)" * is_overruled
+        rows.append([rule["number"], when or "always", ", ".join(rule["engines"] or ()), domain])
+    print_table("Rules that applied", ["Rule", "When", "Only these engines", "Domain"], rows)
+
+
 def _print_steps(found: "Explanation") -> None:
-    rows = [["(eligible)", ", ".join(found["eligible"]), "", "they serve its languages and tenant"]]
+    is_confined = any(rule["engines"] for rule in found["rules"])
+    why = "they serve its languages and tenant" + ", and the rules allow them" * is_confined
+    rows = [["(eligible)", ", ".join(found["eligible"]), "", why]]
     for step in found["steps"]:
         engines = f": {', '.join(step['engines']) or 'no engine'}" if "engines" in step else ""
         rows.append([step["step"], step["action"] + engines, step.get("reason", ""), step.get("why", "")])
@@ -61,8 +73,11 @@ def _print_steps(found: "Explanation") -> None:
 
 def _print_gains(found: "Explanation") -> None:
     ranked = sorted(found["gains"].items(), key=lambda item: -item[1]["expected"])
-    rows = [(name, f"{one['prior']:+.1f}", f"{one['expected']:+.1f}", one["rests_on"]) for name, one in ranked]
-    print_table("Gain over the first fallback, in chrF points", ["Engine", "Prior", "Expected", "It rests on"], rows)
+    rows = [[name, f"{one['prior']:+.1f}", f"{one['expected']:+.1f}", one["rests_on"]] for name, one in ranked]
+    header = ["Engine", "Prior", "Expected", "It rests on"]
+    if any(one["price"] for _, one in ranked):
+        header, rows = [*header, "Price"], [[*row, f"{found['gains'][row[0]]['price']:g}"] for row in rows]
+    print_table("Gain over the first fallback, in chrF points", header, rows)
     if "corrections" in found["decision"]["mt_router"]["basis"]:
         say("The domains' probabilities include what corrections taught.")
 
@@ -104,14 +119,15 @@ def explain(
     lang: Annotated[str | None, typer.Option("--lang", "--source-lang", help="Detected by default.")] = None,
     target_lang: Annotated[str | None, typer.Option(help="Limits the engines.")] = None,
     text_format: Annotated[str | None, typer.Option("--format", help="text, html or markdown.")] = None,
+    tenant: Annotated[str | None, typer.Option(help="Whose text it is, if not stated.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Show the steps, gains, scores, sentences and words behind one decision."""
+    """Show the rules, steps, gains, scores, sentences and words behind one decision."""
     from mt_router.analysis.explain import explain as explain_document
     from mt_router.routing.router import Router
 
     router = Router(load_settings(config))
-    options = {"source_lang": lang, "target_lang": target_lang, "format": text_format}
+    options = {"source_lang": lang, "target_lang": target_lang, "format": text_format, "tenant": tenant}
     given = {name: value for name, value in options.items() if value}
     try:
         found = explain_document(router, _document(file, text, given, router))
@@ -121,6 +137,8 @@ def explain(
     if as_json:
         return print_json(found)
     say(f"Engine {found['decision']['engine']}, reason {found['decision']['reason']}: {found['rule']}.")
+    if found["rules"]:
+        _print_rules(found)
     _print_steps(found)
     _print_gains(found)
     if "probabilities" in found:

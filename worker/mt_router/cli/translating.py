@@ -78,13 +78,14 @@ def _planned(paths: list[Path], targets: list[str], written: str | None, force: 
 
 
 def _with_defaults(router: "Router", record: bytes, defaults: dict[str, Any]) -> bytes:
-    """Give a document the languages from the command line that it does not state itself."""
+    """Give a document the languages and the tenant from the command line that it does not state itself."""
     from mt_router.routing.decoding import with_fields
 
     (document,) = router.decode([record])
     if not isinstance(document, Document):
         return record
     stated = {"source_lang": document.source_lang, "target_lang": document.target_lang or document.targets}
+    stated["tenant"] = document.tenant
     lacking = {name: value for name, value in defaults.items() if not stated[name]}
     return with_fields(document.raw, **lacking) if lacking else record
 
@@ -156,11 +157,13 @@ def translate(
         list[str] | None, typer.Option("--to", "--target-lang", help="The target, if not stated; may be repeated.")
     ] = None,
     source: Annotated[str | None, typer.Option("--from", "--source-lang", help="The source, if not stated.")] = None,
+    tenant: Annotated[str | None, typer.Option(help="Whose text it is, if not stated.")] = None,
     out: Annotated[
         str | None, typer.Option("--out", "-o", help="The translated file, or a folder. By default NAME.LANG.EXT.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace translated files that exist.")] = False,
     wait: Annotated[float, typer.Option(min=0, help="Give an engine up once it has failed for so many seconds.")] = 30,
+    times: Annotated[bool, typer.Option("--times", help="Add when each result came, and how long it took.")] = False,
 ) -> None:
     """Route documents, call their engines, and print a result for each. Exits 1 if any failed."""
     settings, paths = load_settings(config), files or [Path("-")]
@@ -175,8 +178,10 @@ def translate(
     targets = list(dict.fromkeys(language(tag) for listed in to or () for tag in listed.split(",")))
     defaults: dict[str, Any] = {"target_lang": targets[0] if len(targets) == 1 else targets} if targets else {}
     defaults |= {"source_lang": language(source)} if source and source.lower() != "auto" else {}
+    defaults |= {"tenant": tenant} if tenant else {}
     planned, printer, started = _planned(paths, targets, out, force), _Printer(), time.monotonic()
     translator = Translator(router := Router(settings), Metrics(), wait)
+    translator.adds_times = times
     logs.log_to_stderr(only_errors=True)
     gc.freeze()  # Collections would otherwise walk all of Numba's objects.
     with repeating(lambda: _report(translator, printer, started), _REPORT_S):

@@ -32,10 +32,18 @@ def _announce(settings: Settings, plan: "Plan", total: int, out: Path) -> None:
     if plan.done:
         say(f"{plan.done:,} more are there already, and are not sent again.")
     rows = [
-        (name, _recipient(settings, name), f"{texts:,}", f"{characters:,}")
+        (
+            name,
+            _recipient(settings, name),
+            f"{texts:,}",
+            f"{characters:,}",
+            f"{settings.engines[name].cost_of(characters):,.2f}",
+        )
         for name, (texts, characters) in plan.characters().items()
     ]
-    print_table("To be sent", ["Engine", "Connector", "Texts", "Characters"], rows)
+    columns = 5 if any(engine.price for engine in settings.engines.values()) else 4
+    header = ["Engine", "Connector", "Texts", "Characters", "Cost"]
+    print_table("To be sent", header[:columns], [row[:columns] for row in rows])
     if plan.left_out:
         note(f"warning: left out, being drained or without a connector: {', '.join(sorted(plan.left_out))}")
     for reason, count in plan.skipped.items():
@@ -76,7 +84,8 @@ def trial(
     plan = trial.plan(router, drawn, earlier)
     if not (plan.tasks or plan.done):
         raise CorpusError(
-            "no text may go to two engines that have connectors; check --from, --to and --tenant against the engines"
+            "no text may go to two engines that have connectors; "
+            "check --from, --to and --tenant against the engines and the rules"
         )
     if not plan.tasks:
         return say(f"All {plan.done:,} outcome(s) are in {file.path} already.")

@@ -9,6 +9,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from mt_router.config.rules import place_of
 from mt_router.config.settings import Settings
 from mt_router.errors import ConfigError
 
@@ -80,15 +81,28 @@ def _describe(error: ErrorDetails, location: tuple[str, ...]) -> str:
     """Word a validation error. It never quotes the value, which may be a secret."""
     if error["type"] == "extra_forbidden":
         known = _keys_beside(location)
+        known = [f"{key}.KEY" if key == "metadata" else key for key in known]
         close = difflib.get_close_matches(location[-1].lower(), known, 1)
         return f"unknown key; did you mean '{close[0]}'?" if close else f"unknown key; use one of {', '.join(known)}"
     if error["type"] == "missing":
         return "this key is required; add it"
+    if location == ("rules",) and error["type"] == "list_type":
+        return "begin each rule with [[rules]], in double brackets"
+    if location[:1] == ("rules",) and error["type"] == "model_type":
+        return 'should be a table, as in [[rules]] with when = { tenant = "acme" }'
     if error["type"] in ("model_type", "dict_type"):
         return f"should be a table; write it as [{'.'.join(location)}]"
     if error["type"] == "string_pattern_mismatch":
         return "write host:port, with commas between brokers and no scheme"
     return error["msg"].removeprefix("Value error, ").replace("Input should", "should")
+
+
+def _place(location: tuple[str, ...]) -> str:
+    """Name a key. A rule has no name, so it goes by its number."""
+    if location[:1] != ("rules",) or len(location) < 2:
+        return ".".join(location)
+    key = ".".join(part for part in location[2:] if not part.isdecimal())
+    return f"{place_of([int(location[1]) + 1])}: {key}".removesuffix(": ")
 
 
 def parse_settings(values: dict[str, Any], folder: Path, origin: str = "settings") -> Settings:
@@ -103,7 +117,7 @@ def _validate(values: dict[str, Any], folder: Path, origin: str, sources: dict[t
         # A misspelt key also shows up as a missing one; the misspelling is the cause.
         error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
         location = tuple(str(part) for part in error["loc"] if part != "[key]")
-        parts = (sources.get(location, origin), ".".join(location), _describe(error, location))
+        parts = (sources.get(location, origin), _place(location), _describe(error, location))
         raise ConfigError(" ".join(": ".join(filter(None, parts)).splitlines())) from None
 
 
@@ -111,3 +125,9 @@ def load_settings(path: str | Path) -> Settings:
     """Read a router.toml, with the `MT_ROUTER_` variables laid over it. Raises `ConfigError`."""
     values = _read_toml(Path(path))
     return _validate(values, Path(path).absolute().parent, str(path), _apply_environment(values))
+
+
+def load_candidate(settings: Settings, candidate: Path) -> Settings:
+    """Return the settings under which to try a candidate, which is another router.toml or a bundle's folder."""
+    is_config = candidate.is_file() or candidate.suffix == ".toml"
+    return load_settings(candidate) if is_config else settings.model_copy(update={"bundle": candidate})

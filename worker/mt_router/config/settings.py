@@ -6,19 +6,20 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PrivateAttr, model_validator
 
 from mt_router.config.api import Api
-from mt_router.config.connector import Connector
-from mt_router.config.fields import DomainName, Language, Name, OneOrMore, RelativePath, Section, Topic
+from mt_router.config.engine import Engine
+from mt_router.config.fields import DomainName, Language, Name, OneOrMore, RelativePath, Section
 from mt_router.config.kafka import Kafka
+from mt_router.config.rule_checks import check_rules
+from mt_router.config.rules import MOST_RULES, RoutingRule
 from mt_router.messages import languages
 from mt_router.messages.decision import RESERVED
 from mt_router.messages.document import DocumentFields
 
 Rule = Literal["calibrated", "likelihood", "js", "weight"]
-Languages = Annotated[list[Language], Field(min_length=1), OneOrMore]
 MOST_DOMAINS = 200
 USUAL_UNKNOWN_RATE = 0.03
 OWN_FIELD = "own"
-FieldRole = Literal["source_lang", "target_lang", "tenant", "pin_engine", "format", "own"]
+FieldRole = Literal["source_lang", "target_lang", "tenant", "pin_engine", "format", "metadata", "own"]
 
 
 class Domain(Section):
@@ -31,50 +32,6 @@ class Domain(Section):
     def corpora_in(self, language: str) -> list[str]:
         """List the files, folders and globs of a language, under any of its tags."""
         return [name for tag, names in self.corpora.items() if languages.same(tag, language) for name in names]
-
-
-class Engine(Section):
-    """An `[engines.NAME]` table."""
-
-    topic: Topic = Field(description="The topic that the engine's decisions go to.")
-    domains: Annotated[list[DomainName], OneOrMore] = Field(
-        [], description="The domains that the engine is trained for."
-    )
-    reach: Literal["narrow", "broad"] = Field(
-        "narrow",
-        description="`narrow` if it is good for text like its domains' corpora; `broad` for their whole subject.",
-    )
-    fallback: bool = Field(False, description="Whether the engine takes what no specialist should.")
-    source_langs: Languages | None = Field(
-        None, description="The languages that it reads, as BCP 47 ranges; any if absent."
-    )
-    target_langs: Languages | None = Field(
-        None, description="The languages that it writes, as BCP 47 ranges; any if absent."
-    )
-    tenants: Annotated[list[str], OneOrMore] | None = Field(
-        None, description="Only these tenants' documents may reach it; absent means any."
-    )
-    consumer_group: str | None = Field(
-        None,
-        description="The engine's own group, whose backlog is watched; with a connector, `<group_id>-engine-NAME`.",
-    )
-    when_stalled: Literal["wait", "divert"] = Field(
-        "wait", description="`wait` or `divert`, for an engine that is stalled or down, or whose topic fails."
-    )
-    stall_backlog: int = Field(10_000, ge=1, description="The backlog from which the engine counts as stalled.")
-    resume_backlog: int | None = Field(
-        None, ge=0, description="The backlog at which a stall ends; by default a tenth of `stall_backlog`."
-    )
-    drained: bool = Field(False, description="Divert its documents now, whatever its backlog.")
-    connector: Connector | None = None
-
-    @model_validator(mode="after")
-    def _can_be_watched(self) -> Self:
-        if self.when_stalled == "divert" and not (self.consumer_group or self.connector):
-            raise ValueError("when_stalled = 'divert' needs consumer_group or a connector, to see the engine's state")
-        if self.resume_backlog is not None and self.resume_backlog >= self.stall_backlog:
-            raise ValueError("set resume_backlog below stall_backlog")
-        return self
 
 
 class Profiles(Section):
@@ -103,6 +60,19 @@ class Routing(Section):
         description="How readily text is `unknown_domain`: twice the default doubles the odds, and 0 removes them.",
     )
     split: bool = Field(False, description="Send each run of a mixed document to its own engine.")
+    point_value: float | None = Field(
+        None,
+        gt=0,
+        description="What one chrF point is worth on a million characters, in the currency of the engines' `price`. "
+        "Without it, price only breaks ties.",
+    )
+
+
+class Shadow(Section):
+    """The `[shadow]` table: a candidate that workers try on live traffic, without acting on it."""
+
+    candidate: RelativePath = Field(description="A bundle's folder, or another router.toml.")
+    share: float = Field(0.1, ge=0, le=1, description="The share of the documents that it also decides, from 0 to 1.")
 
 
 class Learning(Section):
@@ -167,6 +137,7 @@ class Settings(Section):
     bundle: RelativePath = Field(Path("bundle"), validate_default=True, description="The bundle's folder.")
     domains: dict[DomainName, Domain] = Field({}, max_length=MOST_DOMAINS)
     engines: dict[Name, Engine] = Field({})
+    rules: list[RoutingRule] = Field([], max_length=MOST_RULES)
     quality: dict[Name, dict[DomainName, float]] = Field(
         {}, description="For each engine and domain, BLEU or a like figure."
     )
@@ -177,6 +148,7 @@ class Settings(Section):
     profiles: Profiles = Profiles()
     routing: Routing = Routing()
     learning: Learning = Learning()
+    shadow: Shadow | None = None
     limits: Limits = Limits()
     kafka: Kafka = Kafka()
     http: Http = Http()
@@ -246,6 +218,10 @@ class Settings(Section):
                 if self.domains and domain not in self.domains:
                     known = ", ".join(self.domains)
                     raise ValueError(f"engines.{name}.domains: there is no domain '{domain}'; use one of {known}")
+            if engine.canary and engine.canary.engine not in self.engines.keys() - {name}:
+                others = ", ".join(other for other in self.engines if other != name)
+                raise ValueError(f"engines.{name}.canary.engine: name another configured engine: {others or 'add one'}")
+        check_rules(self.rules, self.engines, self.domains)
         for name, row in self.quality.items():
             if name not in self.engines:
                 raise ValueError(f"quality.{name}: there is no such engine; use one of {', '.join(self.engines)}")

@@ -19,6 +19,7 @@ class Reason(StrEnum):
 
     MATCHED = "matched"
     BEST_QUALITY = "best_quality"
+    BEST_VALUE = "best_value"
     PINNED = "pinned"
     DIVERTED = "diverted"
     AMBIGUOUS = "ambiguous"
@@ -60,12 +61,22 @@ class Part(TypedDict):
     end: Count
 
 
-class Expectation(TypedDict):
+class Marks(TypedDict, total=False):
+    """What else than its scores sent a document where it went. A decision and its result both have these."""
+
+    rules: list[Count]  # the numbers, from 1, of those that applied
+    scored_domain: str | None  # the best domain by the scores, if a rule set `domain`
+    canary_for: str  # the engine that would have had it
+
+
+class Expectation(Marks):
     """What each eligible engine is expected to gain over the first fallback, in chrF points, and what that rests on."""
 
     gains: dict[str, float]
+    over: NotRequired[str]  # that fallback
     basis: list[Literal["prior", "corrections", "quality", "outcomes"]]
     outcomes: NotRequired[dict[str, Count]]  # how many measured each engine
+    resent: NotRequired[Literal[True]]  # `run-engines` passed it on, so an earlier record has the same document.
 
 
 class DecisionScores(TypedDict):

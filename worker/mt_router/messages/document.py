@@ -11,6 +11,11 @@ from typing_extensions import TypedDict
 Content = str | list[str]  # running text, or segments that are one sentence each
 
 
+def characters_in(content: Content) -> int:
+    """Count the source characters that an engine's price applies to, markup included."""
+    return len(content) if isinstance(content, str) else sum(map(len, content))
+
+
 class Format(StrEnum):
     """The markup that a document's content is written in."""
 
@@ -44,6 +49,8 @@ class Document:
     target_lang: str | None = None
     tenant: str | None = None
     pin_engine: str | None = None
+    id: str | int | float = 0
+    metadata: Any = None
     detected_lang: str | None = None  # the language of `source_lang`, if that was detected and not declared
     targets: Sequence["Document"] = ()  # If `target_lang` is a list, a copy for each language, not yet masked.
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NotRequired
 from pydantic import GetPydanticSchema
 from typing_extensions import TypedDict
 
-from mt_router.messages.decision import Count, ReasonName
+from mt_router.messages.decision import Count, Marks, ReasonName
 from mt_router.messages.rejection import Cause
 
 
@@ -37,6 +37,17 @@ class Failure(Exception):
         self.error, self.message, self.retry_after_s = error, message, retry_after_s
 
 
+class Account(Marks):
+    """What a translation counts for in a report. That of a split document leaves the gains to its parts."""
+
+    characters: Count  # of the source, with any markup
+    gain: NotRequired[float]  # that the decision expected of the engine
+    over: NotRequired[str]  # the fallback that the gain counts from
+    bundle: NotRequired[str]
+    time: NotRequired[str]  # This and `seconds` come only from `translate --times`.
+    seconds: NotRequired[float]
+
+
 class ResultPart(TypedDict):
     """The engine of one part of a split document, and the part's place in the source."""
 
@@ -44,6 +55,7 @@ class ResultPart(TypedDict):
     reason: ReasonName
     start: Count
     end: Count
+    mt_router: NotRequired[Account]
 
 
 class Result(TypedDict):
@@ -57,6 +69,7 @@ class Result(TypedDict):
     preferred_engine: NotRequired[str]
     tenant: NotRequired[str | None]
     metadata: NotRequired[Any]
+    mt_router: NotRequired[Account]
     parts: NotRequired[list[ResultPart]]
     translation: NotRequired[str | list[str]]
     error: NotRequired[Annotated[str, GetPydanticSchema(lambda _, handler: handler.generate_schema(Error | Cause))]]

@@ -22,6 +22,11 @@ class Baseline(NamedTuple):
     js: Array
     confidence: Array
 
+    def at(self, domain: int, tokens: Array) -> tuple[Array, Array]:
+        """Return the JS and the confidence that a domain's held-out texts had at these lengths."""
+        lengths, known = np.log(np.maximum(tokens, 1)), self.log_lengths[domain]
+        return np.interp(lengths, known, self.js[domain]), np.interp(lengths, known, self.confidence[domain])
+
 
 class Calibration(NamedTuple):
     """The models that were fitted on held-out text. Corpora that are too small give only the first two."""

@@ -1,7 +1,7 @@
 """The result of the assess stage: what the scores say about a document, before any engine is considered."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mt_router.messages.decision import Reason
 from mt_router.messages.document import Document
@@ -39,3 +39,10 @@ class Assessment:
     is_blend: bool = False  # It fits no one domain, but each domain's sentences fit that domain.
     parts: Sequence["Assessment"] = ()  # the runs that it could be split into
     targets: Sequence["Assessment"] = ()  # If `target_lang` is a list, one for each language, with these same scores.
+
+    def taken_as(self, domain: int, domains: int) -> "Assessment":
+        """Return the assessment of this document as surely of one among so many domains. Its scores stay."""
+        certain = [float(index == domain) for index in range(domains)]
+        return replace(
+            self, language_problem=None, is_novel=False, is_blend=False, domain=domain, probabilities=certain
+        )

@@ -185,6 +185,8 @@ def read_fields(raw: bytes, fields: dict[str, Any], limits: Limits) -> Document:
         None if is_list else _language(fields, "target_lang"),
         _string(fields, "tenant") if "tenant" in fields else None,
         _string(fields, "pin_engine") if "pin_engine" in fields else None,
+        fields["id"],
+        fields.get("metadata"),
     )
     return _for_each_target(document, fields["target_lang"]) if is_list else document
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from mt_router.config.settings import Engine
+from mt_router.config.engine import Engine
+from mt_router.config.rules import place_of
 from mt_router.messages import languages
+from mt_router.routing.rulebook import NO_RULING, Ruling
 
 
 def _closeness(ranges: list[str] | None, tag: str) -> int | None:
@@ -31,7 +33,7 @@ def eligible_engines(
 
 
 class EligibleEngines:
-    """The engines open to one language pair and tenant, by role. Each list has the most specific first."""
+    """The engines open to one language pair, tenant and ruling, by role. Each list has the most specific first."""
 
     def __init__(
         self,
@@ -40,16 +42,29 @@ class EligibleEngines:
         source: str | None,
         target: str | None,
         tenant: str | None,
+        ruling: Ruling = NO_RULING,
     ) -> None:
-        self.domains = domains  # the profile's, which `specialists` and `domains_of` refer to by index
+        """List the engines. `domains` are the profile's, and a ruled domain that it lacks takes their place."""
+        self.ruling, self.has_profiles_domains = ruling, ruling.domain is None or ruling.domain in domains
+        domains = domains if self.has_profiles_domains else [ruling.domain or ""]
+        self.domains = domains  # which `specialists` and `domains_of` refer to by index
+        self.ruled_domain = domains.index(ruling.domain) if ruling.domain else None
         self.language_pair = f"{source or 'an unknown language'} to {target or 'any language'}"
-        self.names = eligible_engines(engines, source, target, tenant)
+        self.names = list(filter(ruling.allows, eligible_engines(engines, source, target, tenant)))
         self.fallbacks = [name for name in self.names if engines[name].fallback]
+        if ruling.engines and not self.fallbacks:  # The owner chose these for all of the text, whatever its domain.
+            left = (name for name in ruling.engines if name in self.names)
+            self.fallbacks = sorted(left, key=lambda name: bool(engines[name].domains))
         self.specialists = [[name for name in self.names if domain in engines[name].domains] for domain in domains]
         self.domains_of = {
             name: [domain for domain, specialists in enumerate(self.specialists) if name in specialists]
             for name in self.names
         }
+
+    @property
+    def confined_by(self) -> str:
+        """Where the rules that confine these documents stand, or nothing if none does."""
+        return place_of(self.ruling.confining) if self.ruling.confining else ""
 
     def usual_engine(self, domain: int) -> str | None:
         """Return the engine for text that is surely of this domain: its first specialist, or else a fallback."""

@@ -7,15 +7,17 @@ from functools import lru_cache
 
 import orjson
 
-from mt_router.messages.decision import SCHEMA, Decision, DecisionChoice, DecisionScores, Reason
+from mt_router.messages.decision import SCHEMA, Decision, DecisionChoice, DecisionScores, Marks, Reason
+from mt_router.messages.document import Content
 from mt_router.messages.rejection import Rejection
 from mt_router.model.bundle import Bundle
 from mt_router.routing.assessment import BestDomain
-from mt_router.routing.policy import Chosen
+from mt_router.routing.policy import Choice, Chosen
 from mt_router.routing.score_writer import SENTENCES_FIELD, encode_names, write_scores
 from mt_router.routing.scoring import ScoredBatch
 
 _FIRST_FIELD = b',"schema":%d,"bundle":"' % SCHEMA  # of those that follow the document's own
+_OUR_FIELD, _JS_FIELD = b',"mt_router":{', b',"js":{'
 
 
 @dataclass(slots=True)
@@ -26,6 +28,7 @@ class EncodedDecision:
     engine: str
     reason: Reason
     best: BestDomain | None
+    content: Content = ""
 
     def fields(self) -> Decision:
         """Return the decision as a dictionary."""
@@ -37,6 +40,13 @@ class EncodedDecision:
         """Return the payload with an empty `sentences`, marked as omitted."""
         kept = self.payload[: self.payload.rindex(SENTENCES_FIELD)]
         return kept + SENTENCES_FIELD + b'],"sentences_omitted":true}'
+
+
+def marked_as_resent(payload: bytes) -> bytes:
+    """Mark a decision as not the first of its document. One from release 0.1.0 has no place for that."""
+    before, found, after = payload.rpartition(_OUR_FIELD)
+    is_ours = found and _FIRST_FIELD in before and _FIRST_FIELD not in after and not after.startswith(b'"resent"')
+    return before + found + b'"resent":true,' + after if is_ours else payload
 
 
 # What a record comes to. A list of targets has decisions or a rejection for each, and a split document several.
@@ -61,6 +71,19 @@ def _choice_json(bundle: str, engine: str, reason: Reason, preferred: str | None
     if detected_lang:
         fields["detected_lang"] = detected_lang
     return _continuation(fields)[:-1]
+
+
+def _marked(choice: Choice, gains: bytes, scores: bytes) -> bytes:
+    """Join the gains and the scores of a document that a rule or a canary had a say in."""
+    ruling, best, marks = choice.ruling, choice.assessment.best, Marks()
+    if ruling.numbers:
+        marks["rules"] = list(ruling.numbers)
+    if ruling.domain:
+        marks["scored_domain"] = best.domain if best else None
+        scores = _continuation({"domain": ruling.domain, "confidence": 1.0})[:-1] + scores[scores.index(_JS_FIELD) :]
+    if choice.canary_for:
+        marks["canary_for"] = choice.canary_for
+    return gains[:-1] + _continuation(marks) + scores
 
 
 class Encoder:
@@ -89,7 +112,10 @@ class Encoder:
                     written[batch] = write_scores(self._names[batch.profile.language], batch)
                 own = _choice_json(self._hash, engine, reason, choice.preferred, document.detected_lang)
                 scores = written[batch][row] if batch else _NO_SCORES
-                payload = b"".join((document.raw[:-1], own, choice.gains.json[row], scores))
-                decisions.append(EncodedDecision(payload, engine, reason, assessment.best))
+                if choice.ruling.numbers or choice.canary_for:
+                    payload = document.raw[:-1] + own + _marked(choice, bytes(choice.gains.json[row]), bytes(scores))
+                else:
+                    payload = b"".join((document.raw[:-1], own, choice.gains.json[row], scores))
+                decisions.append(EncodedDecision(payload, engine, reason, assessment.best, document.content))
             answers.append(decisions)
         return answers

@@ -18,6 +18,7 @@ _LOOK_ALIKES = {
         f"(?:target|tgt|trg|to|output|dest|destination){_LANGUAGE}|{_LANGUAGE}(?:target|tgt|to|pair)"
     ),
     "tenant": re.compile("x?tenants?(?:id|name|key|code|slug)?"),
+    "metadata": re.compile("meta(?:data)?"),
 }
 # These have other uses too, so they count only when their value is a language.
 _LOOK_ALIKES_BY_VALUE = {
@@ -52,7 +53,7 @@ def _is_blank(value: object) -> bool:
 
 
 class FieldNames:
-    """The `[fields]` table, and the fields that the engines are limited by."""
+    """The `[fields]` table, and the fields that the engines and the rules go by."""
 
     def __init__(self, settings: Settings) -> None:
         self._mapped: dict[str, str] = {theirs: ours for theirs, ours in settings.fields.items() if ours != OWN_FIELD}
@@ -62,6 +63,8 @@ class FieldNames:
         self._routed_by = {
             ours for ours, limit in limits.items() if any(getattr(one, limit) is not None for one in engines)
         }
+        ruled_by = {key.partition(".")[0] for rule in settings.rules for key in rule.when.conditions}
+        self._routed_by |= ruled_by & _LOOK_ALIKES.keys()
 
     def __bool__(self) -> bool:
         """Tell whether any document needs looking at."""

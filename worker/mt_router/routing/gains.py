@@ -32,6 +32,12 @@ class Reading:
         rows = len(text.is_running_text) if text else 1
         return cls(text, Fit.all_familiar(np.zeros((rows, 0))), np.zeros(rows, bool))
 
+    def taken_as(self, domain: int, domains: int) -> "Reading":
+        """Return a reading in which every document is familiar text of one among so many domains."""
+        certain = np.zeros((len(self.is_blend), domains))
+        certain[:, domain] = 1
+        return Reading(self.text, Fit.all_familiar(certain), np.zeros(len(certain), bool))
+
     def with_blends(self, rows: Array, shares: Array) -> "Reading":
         """Return a reading in which these rows are blends, with `[row, domain]` shares of familiar tokens."""
         fit, is_blend = Fit._make(map(np.copy, self.fit)), self.is_blend.copy()
@@ -78,7 +84,7 @@ def _engines_in(names: list[str], key: bytes) -> list[str]:
 
 
 class Estimator:
-    """Estimates the gains of the engines that are open to one language pair and tenant."""
+    """Estimates the gains of the engines that are open to one language pair, tenant and ruling."""
 
     def __init__(
         self,
@@ -90,7 +96,7 @@ class Estimator:
         learnt = learnt if settings.routing.rule == "calibrated" else None
         self.settings, self.eligible, self.learnt = settings, eligible, learnt
         # Many language tags and tenants come to the same engines, and can then share a batch's gains.
-        self.key = f"{id(settings)} {id(learnt)} {eligible.names}"
+        self.key = f"{id(settings)} {id(learnt)} {eligible.names} {eligible.fallbacks} {eligible.ruling.domain}"
         self.columns = {name: column for column, name in enumerate(eligible.names)}
         outcomes = learnt.outcomes if learnt else {}
         self.measured = {name: count for name, count in outcomes.items() if name in self.columns}
@@ -101,7 +107,8 @@ class Estimator:
         is_rated = [column.any() for column in self._prior.is_rated.T] if settings.quality else []
         self.rated = list(compress(eligible.names, is_rated))
         sources = {"prior": True, "corrections": is_corrected, "quality": self.rated, "outcomes": self.measured}
-        self.basis: dict[str, Any] = {"basis": [name for name, is_used in sources.items() if is_used]}
+        self.basis: dict[str, Any] = {"over": eligible.fallbacks[0]} if eligible.fallbacks else {}
+        self.basis |= {"basis": [name for name, is_used in sources.items() if is_used]}
         self.basis |= {"outcomes": self.measured} if self.measured else {}
         self.fallback_columns = [self.columns[name] for name in eligible.fallbacks]
         self.known_columns = [self.columns[name] for name in (*self.measured, *self.rated)]
@@ -125,10 +132,14 @@ class Estimator:
         return expected
 
     def _estimate(self, reading: Reading) -> Gains:
-        prior = self._prior.usual(reading.fit, reading.is_blend)
-        expected = self._prior.with_quality(reading.fit, prior) if self.rated else prior
-        if self.learnt and self.measured:
-            expected = self._with_outcomes(self.learnt, reading, expected)
+        eligible = self.eligible
+        ruled = (
+            reading if eligible.ruled_domain is None else reading.taken_as(eligible.ruled_domain, len(eligible.domains))
+        )
+        prior = self._prior.usual(ruled.fit, ruled.is_blend)
+        expected = self._prior.with_quality(ruled.fit, prior) if self.rated else prior
+        if self.learnt and self.measured:  # Its tables have the profile's domains.
+            expected = self._with_outcomes(self.learnt, ruled if eligible.has_profiles_domains else reading, expected)
         return Gains(self, prior, expected)
 
     def gains(self, reading: Reading) -> Gains:

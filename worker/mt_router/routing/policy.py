@@ -8,6 +8,7 @@ from mt_router.messages.decision import Reason
 from mt_router.messages.rejection import Cause, Rejection
 from mt_router.routing.assessment import Assessment
 from mt_router.routing.gains import Estimator, Gains
+from mt_router.routing.rulebook import Ruling
 from mt_router.routing.step import Shortlist, Step, Unavailable
 
 # Each line is a file in steps/ and its class, and they run in this order. A step that narrows goes after Pin, which
@@ -21,6 +22,8 @@ STEPS: Sequence[type[Step]] = [
         "length:Length",
         "domain:Domain",
         "evidence:Evidence",
+        "price:Price",
+        "canary:Canary",
         "availability:Availability",
     )
 ]
@@ -36,13 +39,15 @@ class Choice:
     preferred: str | None  # the engine that it was diverted from
     gains: Gains  # The assessment's `row` is its own.
     trace: list[tuple[Step, Shortlist]]  # each step that acted, and the shortlist that it made
+    ruling: Ruling
+    canary_for: str | None  # the engine whose canary this one is
 
 
 Chosen = Sequence[Choice | Rejection] | Rejection  # Only a document with a list of targets has rejections in the list.
 
 
 class Policy:
-    """Chooses engines for the documents of one language pair and tenant."""
+    """Chooses engines for the documents of one language pair, tenant and ruling."""
 
     def __init__(self, estimator: Estimator, steps: Sequence[type[Step]] = STEPS) -> None:
         eligible = estimator.eligible
@@ -70,6 +75,12 @@ class Policy:
     def choose_whole(self, assessment: Assessment, unavailable: Unavailable) -> Choice | Rejection:
         """Run the steps on one document. No step can bring in an engine that is not eligible, or was narrowed away."""
         shortlist, allowed, is_final, trace = self._start, self._allowed, False, []
+        canary, ruling = None, self.eligible.ruling
+        if not allowed and ruling.confining:
+            message = f"no engine that serves {self.eligible.language_pair} for this tenant"
+            return Rejection(Cause.NO_ENGINE, f"{message} is left by {self.eligible.confined_by}")
+        if (ruled_domain := self.eligible.ruled_domain) is not None:
+            assessment = assessment.taken_as(ruled_domain, len(self.eligible.domains))
         for step, apply in self._calls:
             if is_final and not step.always_runs:
                 continue
@@ -80,6 +91,8 @@ class Policy:
             if proposed is None:
                 continue
             shortlist = proposed
+            if shortlist.canary_for:  # It stands in for its engine, also where the choice was narrowed to that.
+                allowed, canary = self._allowed, shortlist
             if not allowed.issuperset(shortlist.engines):
                 shortlist = replace(shortlist, engines=[name for name in shortlist.engines if name in allowed])
             if shortlist.is_final:
@@ -89,4 +102,6 @@ class Policy:
             message = f"no fallback engine serves {self.eligible.language_pair} for this tenant"
             return Rejection(Cause.NO_ENGINE, f"{message}, and the document needs one ({shortlist.reason})")
         gains = self.estimator.gains(assessment.reading)
-        return Choice(assessment, shortlist.engines[0], shortlist.reason, shortlist.preferred, gains, trace)
+        engine = shortlist.engines[0]
+        canary_for = canary.canary_for if canary and canary.engines[0] == engine else None
+        return Choice(assessment, engine, shortlist.reason, shortlist.preferred, gains, trace, ruling, canary_for)

@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from mt_router.config.load import load_settings
+from mt_router.config.rules import place_of
 from mt_router.config.settings import Settings
 from mt_router.errors import ConfigError
 from mt_router.messages.decision import Decision
@@ -26,6 +27,7 @@ from mt_router.routing.field_names import FieldNames
 from mt_router.routing.gains import Estimator
 from mt_router.routing.masking import mask_documents
 from mt_router.routing.policy import Choice, Chosen, Policy
+from mt_router.routing.rulebook import Rulebook, Ruling
 from mt_router.routing.step import Unavailable
 
 _ALL_AVAILABLE = Unavailable()
@@ -58,13 +60,16 @@ def _keep_freed_memory() -> None:
         np.empty(_LARGE_BLOCK, np.uint8)
 
 
-def _check_engines(settings: Settings, bundle: Bundle) -> None:
+def _check_names(settings: Settings, bundle: Bundle) -> None:
     known = {*settings.domains, *(domain for profile in bundle.profiles.values() for domain in profile.domains)}
     for name, engine in settings.engines.items():
         if unknown := set(engine.domains) - known:
             raise ConfigError(f"engines.{name}.domains: the bundle has no '{min(unknown)}'; build it or remove it")
         if engine.reach == "broad" and any(profile.calibration.novelty for profile in bundle.profiles.values()):
             raise ConfigError(f"engines.{name}.reach: a bundle of format 1 cannot tell subjects; run `mt-router build`")
+    for number, rule in enumerate(settings.rules, 1):
+        if rule.domain and rule.domain not in known:
+            raise ConfigError(f"{place_of([number])}: domain: the bundle has no '{rule.domain}'; build it or remove it")
 
 
 def _for_each_target(assessment: Assessment) -> list[Assessment]:
@@ -77,10 +82,10 @@ def _for_each_target(assessment: Assessment) -> list[Assessment]:
 
 
 def _new_policy(
-    settings: Settings, bundle: Bundle, source: str | None, target: str | None, tenant: str | None
+    settings: Settings, bundle: Bundle, source: str | None, target: str | None, tenant: str | None, ruling: Ruling
 ) -> Policy:
     profile = bundle.profile_for(source)
-    eligible = EligibleEngines(settings.engines, profile.domains if profile else (), source, target, tenant)
+    eligible = EligibleEngines(settings.engines, profile.domains if profile else (), source, target, tenant, ruling)
     is_corrected = profile is not None and len(profile.tables.arrays.corrections) > 0
     return Policy(Estimator(settings, eligible, bundle.gains_for(source, target), is_corrected))
 
@@ -92,14 +97,15 @@ class Router:
         if not settings.engines:
             raise ConfigError("engines: none is configured; add [engines.general] with a topic and fallback = true")
         self.settings, self.bundle = settings, bundle or load_bundle(settings.bundle)
-        _check_engines(settings, self.bundle)
+        _check_names(settings, self.bundle)
         _keep_freed_memory()
         self._assessor, self._encoder = Assessor(settings, self.bundle), Encoder(self.bundle)
         widths = [profile.tables.width for profile in self.bundle.profiles.values()]
         self._chunk_bytes = _BYTES_AT_ONCE * _USUAL_WIDTH // max([_USUAL_WIDTH, *widths])
         self.field_names = FieldNames(settings) or None
         self._tenants = frozenset(tenant for engine in settings.engines.values() for tenant in engine.tenants or ())
-        self._policies = lru_cache(maxsize=1024)(partial(_new_policy, settings, self.bundle))
+        self.ruling_for = Rulebook(settings).ruling_for
+        self._policies = lru_cache(maxsize=1024 + 2 * len(settings.rules))(partial(_new_policy, settings, self.bundle))
 
     @classmethod
     def from_config(cls, path: str | Path) -> "Router":
@@ -197,6 +203,6 @@ class Router:
         return chosen
 
     def policy_for(self, document: Document) -> Policy:
-        """Return the policy for the document's languages and tenant."""
+        """Return the policy for the document's languages, its tenant and the rules that match it."""
         tenant = document.tenant if document.tenant in self._tenants else None
-        return self._policies(document.source_lang, document.target_lang, tenant)
+        return self._policies(document.source_lang, document.target_lang, tenant, self.ruling_for(document))

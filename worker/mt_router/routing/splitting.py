@@ -34,13 +34,14 @@ def _run_bounds(assessment: Assessment, eligible: EligibleEngines) -> list[int]:
 def cut(assessment: Assessment, eligible: EligibleEngines, copies: int = 1) -> list[Document]:
     """Return the document's parts, or none if it must stay whole.
 
-    It stays whole if it is one run, pinned, or in the wrong language. So do HTML, Markdown and ICU messages, whose
-    markup a cut would leave open. Its `copies`, one for each target, share the limit on repeated bytes.
+    It stays whole if it is one run, pinned, in the wrong language, or given its domain by a rule. So do HTML, Markdown
+    and ICU messages, whose markup a cut would leave open. Its `copies`, one for each target, share the limit on
+    repeated bytes.
     """
     document = assessment.document
     if document.format is not Format.TEXT or document.pin_engine or assessment.language_problem:
         return []
-    spans = list(pairwise(_run_bounds(assessment, eligible)))
+    spans = [] if eligible.ruling.domain else list(pairwise(_run_bounds(assessment, eligible)))
     if not spans or len(spans) > MOST_PARTS:
         return []
     fields = fields_as_written(document.raw)

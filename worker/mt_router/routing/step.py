@@ -28,6 +28,7 @@ class Shortlist:
     values: tuple[object, ...] = ()
     is_final: bool = False  # Narrows the choice: only `always_runs` steps follow, and they can add no engine.
     preferred: str | None = None  # the engine that the document was diverted from
+    canary_for: str | None = None  # the engine whose canary leads
 
     def explanation(self) -> str:
         """Say why the step made this shortlist."""
@@ -37,8 +38,8 @@ class Shortlist:
 class Step(ABC):
     """One consideration in the choice of an engine.
 
-    An instance serves all documents of one language pair and tenant, from any thread. So it may work things out
-    in `__init__`, and must keep nothing between calls.
+    An instance serves all documents of one language pair, tenant and ruling, from any thread. So it may work things
+    out in `__init__`, and must keep nothing between calls.
     """
 
     always_runs = False  # even after a step has narrowed the shortlist

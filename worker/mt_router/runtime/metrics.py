@@ -8,6 +8,7 @@ import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from mt_router.messages.decision import Reason
+from mt_router.messages.document import characters_in
 from mt_router.messages.rejection import Cause, Rejection, each_of
 from mt_router.messages.result import Error
 from mt_router.routing.assessment import BestDomain
@@ -34,6 +35,7 @@ class EngineMeters(NamedTuple):
 
     seconds: Histogram
     characters: Counter
+    spend: Counter
     errors: Callable[[str], Counter]
     in_flight: Gauge
     down: Gauge
@@ -46,6 +48,7 @@ class Tally:
         self.routes: collections.Counter[tuple[str, Reason]] = collections.Counter()
         self.scored: dict[tuple[str, str], list[BestDomain]] = collections.defaultdict(list)
         self.causes: collections.Counter[Cause] = collections.Counter()
+        self.characters: dict[str, int] = collections.defaultdict(int)
         self.degraded = 0
 
     def add(self, answer: Answer, degraded: bool) -> None:
@@ -56,6 +59,7 @@ class Tally:
                 self.causes[decision.cause] += 1
                 continue
             self.routes[decision.engine, decision.reason] += 1
+            self.characters[decision.engine] += characters_in(decision.content)
             if best := decision.best:
                 self.scored[best.language, best.domain].append(best)
 
@@ -70,6 +74,8 @@ class Metrics:
         ProcessCollector(registry=self.registry)
         counter, gauge, histogram = self._counter, self._gauge, self._histogram
         self.documents = counter("documents", "Decisions committed.", "engine", "reason")
+        self.characters = counter("characters", "Source characters in those decisions, with any markup.", "engine")
+        self.spend = counter("spend", "What those characters cost at the engine's `price`.", "engine")
         self.dead_letters = counter("dead_letters", "Dead letters committed.", "cause")
         self.degraded = counter("degraded_records", "Decisions without sentences, and pointer dead letters.")
         self.aborted = counter("aborted_transactions", "Batches dropped after an error, to be read again.")
@@ -93,6 +99,19 @@ class Metrics:
         self.unavailable = gauge("topic_unavailable", "1 while an output topic takes no writes.", "topic")
         self.stalled = gauge("stalled", "1 while input lags without progress, and no other worker owns it.")
         self.bundle = gauge("bundle_info", "1 for the bundle in use.", "bundle")
+        self.shadowed = counter(
+            "shadow_decisions",
+            "Decisions that the shadow's candidate also made, by each one's engine, and `agree` or `disagree`.",
+            "engine",
+            "candidate_engine",
+            "outcome",
+        )
+        self.shadow_skipped = counter(
+            "shadow_skipped", "Sampled documents that the candidate left undecided, being `busy` or `broken`.", "cause"
+        )
+        self.shadow_state = gauge(
+            "shadow_info", "1 for the candidate's state, `loading`, `running` or `broken`.", "state", "bundle"
+        )
         self.ready = gauge("ready", "1 while a worker's /readyz succeeds.")
         service_ready = gauge("service_ready", "The same for `run-engines` and `api`.", "command")
         if service:
@@ -101,6 +120,7 @@ class Metrics:
         self._results = counter("results", "Results, by `translated` or their error.", "engine", "outcome")
         self._requests = self._timer("engine_request_seconds", "Time that a request to an engine took.", "engine")
         self._characters = counter("engine_characters", "Characters that an engine has translated.", "engine")
+        self._spend = counter("engine_spend", "What the characters translated cost at the engine's `price`.", "engine")
         self._errors = counter("engine_errors", "Requests that failed, also those then repeated.", "engine", "error")
         self._in_flight = gauge("engine_requests_in_flight", "Requests that await an answer.", "engine")
         self.engine_down = gauge("engine_down", "1 while an engine's connector finds it down.", "engine")
@@ -138,6 +158,7 @@ class Metrics:
         return EngineMeters(
             self._requests.labels(name),
             self._characters.labels(name),
+            self._spend.labels(name),
             lambda error: self._errors.labels(name, error),
             self._in_flight.labels(name),
             self.engine_down.labels(name),
@@ -154,6 +175,8 @@ class Metrics:
         self.drained.clear()
         for name, engine in router.settings.engines.items():
             self.drained.labels(name).set(engine.drained)
+            self.characters.labels(name)
+            self.spend.labels(name)
             for reason in Reason if engine.fallback else (Reason.MATCHED, Reason.DIVERTED):
                 self.documents.labels(name, reason.value)
 
@@ -164,17 +187,15 @@ class Metrics:
             self.dead_letters.labels(cause.value).inc(count)
         for (engine, reason), count in tally.routes.items():
             self.documents.labels(engine, reason.value).inc(count)
+        for engine, count in tally.characters.items():
+            self.characters.labels(engine).inc(count)
+            self.spend.labels(engine).inc(router.settings.engines[engine].cost_of(count))
         for (language, domain), scored in tally.scored.items():
             confidence, js, tokens = np.array([(best.confidence, best.js, best.tokens) for best in scored]).T
             self.js.observe(js, language, domain)
             self.confidence.observe(confidence, language, domain)
             profile = router.bundle.profiles[language]
             if baseline := profile.calibration.baseline:
-                row, lengths = profile.domains.index(domain), np.log(np.maximum(tokens, 1))
-                for counter, means in (
-                    (self.expected_js, baseline.js),
-                    (self.expected_confidence, baseline.confidence),
-                ):
-                    counter.labels(language, domain).inc(
-                        np.interp(lengths, baseline.log_lengths[row], means[row]).sum()
-                    )
+                usual_js, usual_confidence = baseline.at(profile.domains.index(domain), tokens)
+                self.expected_js.labels(language, domain).inc(usual_js.sum())
+                self.expected_confidence.labels(language, domain).inc(usual_confidence.sum())

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Set
 
-from mt_router.config.settings import Engine, Settings
+from mt_router.config.engine import Engine
+from mt_router.config.settings import Settings
 from mt_router.errors import StreamError
 from mt_router.runtime import logs
 from mt_router.runtime.clock import Clock

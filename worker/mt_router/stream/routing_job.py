@@ -29,6 +29,7 @@ from mt_router.stream.backend import (
 )
 from mt_router.stream.committer import Committer
 from mt_router.stream.outputs import Output
+from mt_router.stream.shadow import Sample, Shadow
 from mt_router.stream.topics import output_topics, require_topics
 from mt_router.stream.watcher import Watcher
 from mt_router.stream.writes import WritePlanner
@@ -46,15 +47,23 @@ class _Written:
     held: Offsets = field(default_factory=dict)  # for each partition that must wait, its first record that does
     timestamps_ms: list[int] = field(default_factory=list)
     scoring_s: float = 0.0
+    sample: Sample | None = None  # for the shadow
 
 
 class RoutingJob:
     """The `Job` that routes the input topic."""
 
     def __init__(
-        self, backend: Backend, reloader: Reloader, watcher: Watcher, metrics: Metrics, health: Health, clock: Clock
+        self,
+        backend: Backend,
+        reloader: Reloader,
+        watcher: Watcher,
+        shadow: Shadow,
+        metrics: Metrics,
+        health: Health,
+        clock: Clock,
     ) -> None:
-        self._reloader, self._watcher = reloader, watcher
+        self._reloader, self._watcher, self._shadow = reloader, watcher, shadow
         self._metrics, self._health, self._clock = metrics, health, clock
         self._kafka, self._admin = reloader.router.settings.kafka, backend.admin()
         self.committer = Committer(backend, self._admin, self._kafka, self._kafka.input_topic, clock)
@@ -153,6 +162,8 @@ class RoutingJob:
 
         # 4. Count only now, so that a batch that is read again counts once.
         self._count(router, batch, offsets, written)
+        if written.sample:
+            self._shadow.offer(written.sample)
 
     def _unavailable(self, router: Router, outputs: dict[str, Output]) -> Unavailable:
         engines = router.settings.engines
@@ -166,6 +177,7 @@ class RoutingJob:
             WritePlanner(router.settings, outputs, self._look_at_outputs),
             self._unavailable(router, outputs),
         )
+        written.sample = sample = Sample.begin(router.settings, unavailable)
         for first in range(0, len(records), _RECORDS_PER_SEND):
             some = [one for one in records[first : first + _RECORDS_PER_SEND] if one.partition not in written.held]
             started, outgoing = self._clock.now(), []
@@ -178,6 +190,8 @@ class RoutingJob:
                 outgoing += writes.records
                 written.tally.add(writes.answer, writes.degraded)
                 written.timestamps_ms.append(record.timestamp_ms)
+                if sample:
+                    sample.draw(record, answer)
             if outgoing:
                 self.committer.send(outgoing, planner.batch_bytes)
         return written

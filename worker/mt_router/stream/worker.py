@@ -1,4 +1,4 @@
-"""The worker: the routing job on its loop, with the watcher and the HTTP port beside it."""
+"""The worker: the routing job on its loop, with the watcher, the shadow and the HTTP port beside it."""
 
 import gc
 import threading
@@ -17,6 +17,7 @@ from mt_router.stream.kafka_python import KafkaPython
 from mt_router.stream.loop import Loop
 from mt_router.stream.partitioning import key_hash
 from mt_router.stream.routing_job import RoutingJob
+from mt_router.stream.shadow import Shadow
 from mt_router.stream.watcher import Watcher
 
 
@@ -36,7 +37,8 @@ class Worker:
         self.watcher: Watcher = Watcher(
             lambda: self.reloader.router.settings, backend.admin(), self.metrics, self.health, clock
         )
-        self._job = RoutingJob(backend, self.reloader, self.watcher, self.metrics, self.health, clock)
+        self.shadow = Shadow(lambda: self.reloader.router.settings, self.metrics)
+        self._job = RoutingJob(backend, self.reloader, self.watcher, self.shadow, self.metrics, self.health, clock)
         self.loop = Loop(backend, kafka.input_topic, kafka.group_id, self._job, clock)
 
     def run(self) -> None:
@@ -54,8 +56,10 @@ class Worker:
             key_hash(b"")
             gc.freeze()  # Collections would otherwise walk all of Numba's objects.
             threading.Thread(target=self.watcher.run, args=(finished,), daemon=True).start()
+            threading.Thread(target=self.shadow.run, daemon=True).start()
             try:
                 self.loop.run()
             finally:
                 finished.set()
+                self.shadow.stop()
         logs.info("stopped")

@@ -17,7 +17,7 @@ from mt_router.training.reuse import EarlierBuild, Stage, digest_of
 
 Samples = Sequence[Sequence[str]]  # for each domain, some lines of its corpus
 Progress = Callable[[str], None]
-_ONLY_FOR_SERVING = {"topic", "connector", "consumer_group", "when_stalled", "drained"}  # of an engine's settings
+_ONLY_FOR_SERVING = {"topic", "connector", "consumer_group", "when_stalled", "drained", "price", "canary"}
 
 
 class Learnt(NamedTuple):
@@ -33,7 +33,8 @@ def learning_digest(settings: Settings, outcomes: Outcomes, language: str, profi
     engines = [(name, engine.model_dump(exclude=_ONLY_FOR_SERVING)) for name, engine in settings.engines.items()]
     rules = rules_for(language, settings.profiles.split_clitics)
     made_from = profiles[language].digest if language in profiles else rules
-    return digest_of(made_from, outcomes.digests[language].hexdigest(), engines, settings.routing, settings.quality)
+    routing = settings.routing.model_dump(exclude={"point_value"})
+    return digest_of(made_from, outcomes.digests[language].hexdigest(), engines, routing, settings.quality)
 
 
 def learnt_before(earlier: EarlierBuild, language: str, digest: str) -> Learnt | None:

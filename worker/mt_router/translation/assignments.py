@@ -7,9 +7,11 @@ from typing import Any
 
 import orjson
 
-from mt_router.config.settings import Engine, Limits
+from mt_router.config.engine import Engine
+from mt_router.config.settings import Limits
 from mt_router.messages import languages
-from mt_router.messages.document import Content, Document
+from mt_router.messages.decision import Marks
+from mt_router.messages.document import Content, Document, characters_in
 from mt_router.messages.rejection import Cause, Rejection
 from mt_router.messages.result import Error, Failure
 from mt_router.routing.decoding import fields_as_written, read_fields
@@ -18,7 +20,7 @@ from mt_router.translation.connectors.protocol import Pair
 Fields = dict[str, Any]  # Numbers that parsing would round are `orjson.Fragment`s.
 _ALWAYS, _IF_PRESENT = (
     ("id", "source_lang", "target_lang", "engine", "reason"),
-    ("preferred_engine", "tenant", "metadata"),
+    ("preferred_engine", "tenant", "metadata", "mt_router"),
 )
 _KEPT = (*_ALWAYS, *_IF_PRESENT, "detected_lang", "split_part")
 _PLACE = ("index", "count", "start", "end")
@@ -51,6 +53,15 @@ def rejected_result(record: bytes | None, rejection: Rejection) -> Fields:
     return result_fields(fields, rejection)
 
 
+def _account(decision: Fields, content: Content) -> Fields:
+    """Make a result's `mt_router`, so that a report needs no decisions."""
+    ours = decision["mt_router"] if type(decision.get("mt_router")) is dict else {}
+    account: Fields = {"characters": characters_in(content)}
+    if type(gains := ours.get("gains")) is dict and decision["engine"] in gains:
+        account |= {"gain": gains[decision["engine"]], "bundle": decision.get("bundle")}
+    return account | {name: ours[name] for name in ("over", *Marks.__annotations__) if name in ours}
+
+
 @dataclass(slots=True)
 class Assignment:
     """A decision, as its engine needs it."""
@@ -73,6 +84,7 @@ class Assignment:
         if type(detected := fields.get("detected_lang")) is str:
             document.source_lang = languages.canonical(detected)
         kept = {name: fields[name] for name in _KEPT if name in fields}  # The scores would only burden the collector.
+        kept["mt_router"] = _account(fields, document.content)
         return cls(document, with_exact_numbers(kept, document.raw))
 
     @property
@@ -123,6 +135,7 @@ def joined(parts: Sequence[Fields]) -> Fields:
     places = [one["split_part"] for one in parts]
     listed = [
         {"engine": one["engine"], "reason": one["reason"], "start": place["start"], "end": place["end"]}
+        | ({"mt_router": one["mt_router"]} if "mt_router" in one else {})
         for one, place in zip(parts, places, strict=True)
     ]
     if not (result := next((one for one in parts if "error" in one), None)):
@@ -130,4 +143,8 @@ def joined(parts: Sequence[Fields]) -> Fields:
         pieces = [one["translation"] for one in parts]
         whole = "".join(pieces) if isinstance(pieces[0], str) else [segment for own in pieces for segment in own]
         result = longest | {"translation": whole}
-    return {name: value for name, value in result.items() if name != "split_part"} | {"parts": listed}
+    accounts = [one.get("mt_router", {}) for one in parts]
+    account = {"characters": sum(one.get("characters", 0) for one in accounts)}
+    account |= {name: one[name] for one in accounts for name in ("rules", "canary_for") if name in one}
+    kept = {name: value for name, value in result.items() if name != "split_part"}
+    return kept | {"mt_router": account, "parts": listed}

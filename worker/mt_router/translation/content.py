@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from mt_router.messages.document import Content, Format
+from mt_router.messages.document import Content, Format, characters_in
 from mt_router.messages.result import Error, Failure
 from mt_router.text.detection import LETTER
 from mt_router.text.rules import rules_for
@@ -94,7 +94,7 @@ async def _round(sent: list[list[str]], takers: list[Callable[[Sequence[str]], N
 
 async def translate_content(content: Content, text_format: Format, language: str | None, send: Send) -> Content:
     """Translate the visible text, and keep all else. Raises `Failure`."""
-    size = len(content) if isinstance(content, str) else sum(map(len, content))
+    size = characters_in(content)
     texts = await by_size(size, lambda: _cut(content, text_format, language))
     await _round([[one.text for one in text.sentences] for text in texts], [text.take for text in texts], send, size)
     if unfinished := [text for text in texts if text.translation is None]:

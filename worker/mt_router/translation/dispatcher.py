@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from math import inf
 
@@ -62,6 +62,7 @@ class Dispatcher:
         self._good_pair: Pair | None = None
         self._pairs: deque[Pair] = deque(maxlen=_PAIRS_KEPT)
         self.sentences = 0  # translated so far
+        self.cost_of: Callable[[int], float] = lambda _characters: 0  # A reload may change the price.
 
     async def translate(self, job: Job) -> list[str]:
         """Return the translation of each of the job's texts. Raises `Failure`, or `Down`."""
@@ -143,7 +144,8 @@ class Dispatcher:
             logs.unexpected("internal_error", error, engine=self.name)
             failure = Failure(Cause.INTERNAL_ERROR, f"the request failed with {type(error).__name__}; see the log")
         else:
-            self._meters.characters.inc(sum(map(len, texts)))
+            self._meters.characters.inc(characters := sum(map(len, texts)))
+            self._meters.spend.inc(self.cost_of(characters))
             return answers
         finally:
             self._meters.in_flight.dec()

@@ -1,9 +1,12 @@
 """Takes decisions to their engines' connectors, and lets them wait or divert when an engine is down."""
 
 import asyncio
+import time
 from collections.abc import Callable, Collection, Sequence, Set
+from datetime import UTC, datetime
 from functools import partial
 
+from mt_router.config.rules import place_of
 from mt_router.config.settings import Settings
 from mt_router.messages.rejection import Cause, Rejection, each_of
 from mt_router.messages.result import Error, Failure
@@ -33,6 +36,7 @@ class Translator:
     def __init__(self, router: Router, metrics: Metrics, patience_s: float, only: Collection[str] = ()) -> None:
         """Connect the engines, or `only` some. Documents wait for one until it has failed for `patience_s`."""
         self.router, self._metrics, self.patience_s, self._only = router, metrics, patience_s, only
+        self.adds_times = False  # Without them, the same documents give the same results.
         self.dispatchers: dict[str, Dispatcher] = {}
         self._retiring: set[asyncio.Task[None]] = set()
         self._prepared: dict[str, Connector] = {}
@@ -59,6 +63,8 @@ class Translator:
             for name in self.names(router.settings)
         }
         self.router = router
+        for name, dispatcher in self.dispatchers.items():
+            dispatcher.cost_of = engines[name].cost_of
         for name, old in before.items():
             if self.dispatchers.get(name) is not old:
                 self._metrics.engine_down.labels(name).set(0)
@@ -82,9 +88,16 @@ class Translator:
             if decision := await by_size(size, partial(divert, router, assignment, unusable)):
                 raise _Diverted(decision)
 
+    def _check_rules(self, assignment: Assignment) -> None:
+        """Hold a decision to today's rules, since it may have waited on its topic from before they were written."""
+        if not (ruling := self.router.ruling_for(assignment.document)).allows(assignment.engine):
+            message = f"engine {assignment.engine} is now barred by {place_of(ruling.confining)}; send it again"
+            raise Failure(Cause.NO_ENGINE, message)
+
     async def _send(self, assignment: Assignment, closed: Callable[[], Set[str]], texts: list[str]) -> list[str]:
         name, job = assignment.engine, None
         while dispatcher := self.dispatchers.get(name):
+            self._check_rules(assignment)
             job = job or Job(texts, assignment.pair(self.router.settings.engines[name]))
             try:
                 return await dispatcher.translate(job)
@@ -126,6 +139,7 @@ class Translator:
 
     async def results(self, record: bytes | None, answer: Answer) -> list[Fields]:
         """Translate what the router made of a record, here and now. Returns a result for each target."""
+        started = time.monotonic()
         work = [
             self._follow(rejected_result(record, one) if isinstance(one, Rejection) else one) for one in each_of(answer)
         ]
@@ -137,4 +151,7 @@ class Translator:
             parts = parts[count:]
         for result in results:
             self._metrics.count_result(result["engine"], result.get("error"))
+            if self.adds_times and "mt_router" in result:
+                now, seconds = datetime.now(UTC).isoformat(timespec="seconds"), round(time.monotonic() - started, 4)
+                result["mt_router"] |= {"time": now, "seconds": seconds}
         return results

@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Set
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from math import inf
 
@@ -14,7 +15,7 @@ from mt_router.errors import StreamError
 from mt_router.messages.decision import Reason
 from mt_router.messages.rejection import Rejection
 from mt_router.messages.result import Error, Failure
-from mt_router.routing.encoding import EncodedDecision
+from mt_router.routing.encoding import EncodedDecision, marked_as_resent
 from mt_router.stream.backend import Batch, Bounds, Consumer, Offsets, Outgoing, Record, largest_record
 from mt_router.stream.outputs import Output
 from mt_router.stream.scoring import flaw_rejection
@@ -144,6 +145,7 @@ class EngineLane(Lane):
         engine = self._translator.router.settings.engines.get(decision.engine)
         if not engine or not (output := outputs.get(engine.topic)) or output.outage:
             return None
+        decision = replace(decision, payload=marked_as_resent(decision.payload))
         outgoing = Outgoing(engine.topic, record.key, decision.payload, record.headers)
         fitting = output.fit(outgoing) or output.fit(outgoing._replace(value=decision.without_sentences()))
         if fitting and not (output.needs_key and record.key is None):

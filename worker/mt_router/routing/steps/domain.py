@@ -3,6 +3,7 @@
 from functools import lru_cache, partial
 from itertools import compress
 
+from mt_router.config.rules import place_of
 from mt_router.config.settings import Settings
 from mt_router.messages.decision import Reason
 from mt_router.routing.assessment import Assessment
@@ -38,6 +39,8 @@ class Domain(Step):
         eligible, self._needed = self.eligible, settings.routing.min_confidence
         self._is_calibrated = settings.routing.rule == "calibrated"
         self._why = _BY_RULE.get(settings.routing.rule, _PROBABILITY)
+        if eligible.ruled_domain is not None:
+            self._why = place_of([eligible.ruling.domain_rule]) + " sets its domain to {0}"
         self._unserved = [domain for domain, specialists in enumerate(eligible.specialists) if not specialists]
         self._engines, self._ranked = len(eligible.names), lru_cache(maxsize=1024)(partial(_ranked, eligible))
 

@@ -8,11 +8,12 @@ from mt_router.routing.step import Shortlist, Step, Unavailable
 
 
 class Length(Step):
-    """Falls back if the document has fewer than `routing.min_words` words."""
+    """Falls back if the document has fewer than `routing.min_words` words, and no rule sets its domain."""
 
     def __init__(self, settings: Settings, estimator: Estimator) -> None:
         super().__init__(settings, estimator)
         self._least = settings.routing.min_words
+        self.is_needed = self.eligible.ruled_domain is None
 
     def apply(self, assessment: Assessment, shortlist: Shortlist, unavailable: Unavailable) -> Shortlist | None:
         if assessment.words >= self._least or assessment.language_problem:

@@ -14,6 +14,8 @@ class Pin(Step):
             return None
         if pin not in self.settings.engines:
             raise Rejection(Cause.INVALID_PIN, "pin_engine names no configured engine")
+        if not self.eligible.ruling.allows(pin):
+            raise Rejection(Cause.INVALID_PIN, f"pin_engine: {pin} is barred by {self.eligible.confined_by}")
         if pin not in self.eligible.names:
             message = f"pin_engine: {pin} does not serve {self.eligible.language_pair} for this tenant"
             raise Rejection(Cause.INVALID_PIN, message)
