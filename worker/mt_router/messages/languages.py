@@ -184,6 +184,13 @@ def closest(tag: str, available: Collection[str]) -> str | None:
     return next(iter(in_script or (siblings if _variety(tag).is_bare else ())), None)
 
 
+def closest_target(tag: str | None, available: Collection[str]) -> str | None:
+    """Find the available target that covers `tag` or is a variety of it. An unstated target takes the only one."""
+    if tag is None:
+        return next(iter(available)) if len(available) == 1 else None
+    return closest(tag, [one for one in available if covers(one, tag) or covers(tag, one)])
+
+
 def related(wanted: str, found: Iterable[str]) -> list[str]:
     """List the tags whose text counts as `wanted`: its varieties, or failing those a broader tag in its script."""
     tags = list(found)

@@ -61,10 +61,7 @@ class Bundle:
     def gains_for(self, source: str | None, target: str | None) -> LearntGains | None:
         """Return what was learnt for a language pair. An unstated target takes the source's only one."""
         by_target = self.gains_from(source)
-        if target:
-            fitting = [one for one in by_target if languages.covers(one, target) or languages.covers(target, one)]
-            return by_target.get(languages.closest(target, fitting) or "")
-        return next(iter(by_target.values())) if len(by_target) == 1 else None
+        return by_target.get(languages.closest_target(target, by_target) or "")
 
 
 def save_profile(folder: Path, profile: Profile) -> ProfileEntry:

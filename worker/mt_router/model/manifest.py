@@ -12,7 +12,7 @@ from mt_router.text import tokeniser
 from mt_router.text.rules import TextRules
 
 MANIFEST = "manifest.json"
-RECORD = "made-from.json"  # Only the next build reads it.
+RECORD = "made-from.json"  # Only the next build and `report` read it.
 
 
 class CorpusSize(TypedDict):

@@ -118,9 +118,9 @@ def _language(fields: dict[str, Any], name: str) -> str | None:
     return None
 
 
-def _format(fields: dict[str, Any]) -> Format:
-    """Read the format's name, or its media type with any parameters."""
-    if text_format := _FORMATS.get((_string(fields, "format") or "text").partition(";")[0].strip().lower()):
+def format_named(name: str | None) -> Format:
+    """Read a format's name, or its media type with any parameters. Raises `Rejection`."""
+    if text_format := _FORMATS.get((name or "text").partition(";")[0].strip().lower()):
         return text_format
     raise _invalid("format must be text, html or markdown")
 
@@ -172,7 +172,7 @@ def _document(raw: bytes | None, limits: Limits, names: FieldNames | None) -> Do
 
 def read_fields(raw: bytes, fields: dict[str, Any], limits: Limits) -> Document:
     """Read the fields that a document and its decision share. Raises `Rejection`."""
-    text_format = _format(fields) if "format" in fields else _FORMATS["text"]
+    text_format = format_named(_string(fields, "format")) if "format" in fields else _FORMATS["text"]
     content = _content(fields, limits)
     if len(raw) > _LARGE and (rejection := size_rejection(limits, 0, _fewest_tokens(content))):
         raise rejection

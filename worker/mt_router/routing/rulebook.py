@@ -68,7 +68,7 @@ def _ruling(
     confining = set(listed)
     for name in list(engines) if target is None else ():
         # An engine with one target would translate into that, so it is held to that language's rules.
-        if len(served := settings.engines[name].target_langs or ()) == 1:
+        if len(served := settings.engines[name].target_langs or []) == 1:
             own = _matching(settings, index, facts, source, served[0])
             if barring := [number for number in own if name not in (settings.rules[number - 1].engines or [name])]:
                 engines.remove(name)

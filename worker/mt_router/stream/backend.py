@@ -202,6 +202,9 @@ class Admin(Protocol):
     def extents(self, partitions: Collection[Partition], stable: bool = True) -> dict[Partition, Extent]:
         """Return each partition's offsets. A `stable` end stops at the first transaction that is still open."""
 
+    def offsets_at(self, partitions: Collection[Partition], time_ms: int) -> Offsets:
+        """Return the first offset whose timestamp is no earlier, for each partition that has one."""
+
     def committed(self, group: str, partitions: Collection[Partition]) -> Offsets:
         """Return the offsets that a group has committed."""
 

@@ -137,11 +137,11 @@ def suggest(agreement: dict[int, float]) -> int:
     return max((clusters for clusters, score in agreement.items() if score >= enough), default=2)
 
 
-def telling_words(corpus: Corpus, labels: Array, count: int = 20) -> list[list[str]]:
-    """List, for each cluster, the words that add most to its divergence from the rest."""
+def telling_words(corpus: Corpus, labels: Array, count: int = 20, least: int = 1) -> list[list[str]]:
+    """List, for each cluster, the words that add most to its divergence from the rest, if `least` texts have them."""
     counts = _totals(bags_of([corpus]).sign(), np.eye(labels.max() + 1)[labels])
     own, rest = _log_shares(counts), _log_shares(counts.sum(axis=1, keepdims=True) - counts)
-    merits = np.sqrt(counts) * (own - rest) * (corpus.vocabulary.kinds[END + 1 :] == WORD)[:, None]
+    merits = np.sqrt(counts) * (own - rest) * (corpus.vocabulary.kinds[END + 1 :] == WORD)[:, None] * (counts >= least)
     return [
         [corpus.words[END + 1 + word] for word in np.argsort(-merit)[:count] if merit[word] > 0] for merit in merits.T
     ]

@@ -19,9 +19,11 @@ from mt_router.training.outcomes import Example
 from mt_router.training.reading import read_texts
 from mt_router.training.ridge import centred
 from mt_router.training.validation import (
+    FEWEST_DOCUMENTS,
     FEWEST_OUTCOMES,
     Interval,
     Lesson,
+    MeasuredGain,
     documents_of,
     held_out,
     interval,
@@ -38,6 +40,7 @@ class _Trial(NamedTuple):
 
     chosen: Array  # the figure of the engine that it chooses: the mean for the example alone, and within its passage
     errors: Array  # squared
+    choices: Array  # those engines, as [example, alone | within its passage]
     name: str = ""
     fit: Callable[[Array], Fitted] | None = None
 
@@ -73,8 +76,8 @@ def _with_passages(texts: list[str], passages: Array) -> list[Content]:
     return [*texts, *joined]
 
 
-def _choose(measured: Measurements, usual_order: Array) -> tuple[_Trial | None, Interval]:
-    """Return the model to keep, if any, and the held-out gain over the prior of the best one.
+def _choose(measured: Measurements, usual_order: Array) -> tuple[_Trial, Interval]:
+    """Return the model to keep, or else the prior, and the held-out gain over the prior of the best one.
 
     Whether there is anything to learn is tested on the errors of prediction, to which every engine contributes on
     every example. A gain comes only from the choices that change, and is too noisy to demand as much of.
@@ -88,7 +91,7 @@ def _choose(measured: Measurements, usual_order: Array) -> tuple[_Trial | None, 
     def judge(expected: Array) -> _Trial:
         best = np.where(measured.present[:, None], expected - 1e-9 * usual_order, -np.inf).argmax(axis=2)
         errors = centred(expected[:, 0] - measured.figures, measured.present) ** 2
-        return _Trial(np.take_along_axis(measured.figures, best, axis=1).mean(axis=1), errors.sum(axis=1))
+        return _Trial(np.take_along_axis(measured.figures, best, axis=1).mean(axis=1), errors.sum(axis=1), best)
 
     def trial(name: str, fit: Callable[[Array], Fitted]) -> _Trial:
         expected = held_out(measured.documents, lambda seen, unseen: both_ways(fit(seen).expected)[unseen])
@@ -105,7 +108,20 @@ def _choose(measured: Measurements, usual_order: Array) -> tuple[_Trial | None, 
     for richer in (trial("levels, words and clusters", measured.clusters), trial("levels and words", measured.words)):
         best = richer if is_closer(richer, best) and gain(richer, best).exceeds(_BETTER) else best
     found = gain(best, prior)
-    return best if is_closer(best, all_equal) and found.exceeds(_BETTER) else None, found
+    return best if is_closer(best, all_equal) and found.exceeds(_BETTER) else prior, found
+
+
+def _gains_when_chosen(measured: Measurements, choices: Array, engines: Sequence[str]) -> dict[str, MeasuredGain]:
+    """Measure each engine against the base on the examples that it would get, for `report` to weigh by traffic."""
+    found, base = {}, measured.base
+    for column, name in enumerate(engines):
+        shares = (choices == column).mean(axis=1) * measured.present[:, base]
+        rows = np.flatnonzero(shares)
+        names, documents = np.unique(measured.documents[rows], return_inverse=True)
+        if column != base and len(rows) >= FEWEST_OUTCOMES and len(names) >= FEWEST_DOCUMENTS // 2:
+            gains = measured.figures[rows, column] - measured.figures[rows, base]
+            found[name] = MeasuredGain(len(rows), interval(gains, (measured.weights * shares)[rows], documents))
+    return found
 
 
 def learn_gains(
@@ -150,7 +166,9 @@ def learn_gains(
         base=next(fallbacks, int((figures.sum(axis=0) / np.maximum(present.sum(axis=0), 1)).argmax())),
     )
     best, lesson.gain = _choose(measured, np.array([order.index(name) for name in engines]))
-    if not (best and best.fit):
+    if engines[measured.base] in usual.fallbacks[:1]:
+        lesson.over, lesson.engines = engines[measured.base], _gains_when_chosen(measured, best.choices, engines)
+    if not best.fit:
         return None, lesson, warnings
     lesson.learnt = best.name
     return LearntGains(*pair, counts, rules, best.fit(np.arange(len(examples))).tables), lesson, warnings

@@ -22,7 +22,7 @@ from pydantic import TypeAdapter
 from mt_router.compiled.sources import fingerprint
 from mt_router.errors import BundleError
 from mt_router.model.bundle import Bundle, load_bundle
-from mt_router.model.manifest import RECORD, ProfileEntry, read_manifest, verify
+from mt_router.model.manifest import RECORD, Manifest, ProfileEntry, read_manifest, verify
 from mt_router.training.calibration import TRANSFER
 from mt_router.training.validation import Lesson
 
@@ -67,17 +67,24 @@ def digest_of(*inputs: object) -> str:
     return digest.hexdigest()
 
 
+def read_record(folder: Path) -> tuple[Record, Manifest] | None:
+    """Read a bundle's record and manifest, if both are sound and belong together."""
+    with suppress(OSError, ValueError, BundleError):
+        record = TypeAdapter(Record).validate_json((folder / RECORD).read_bytes())
+        if record.hash == (manifest := read_manifest(folder))["hash"]:
+            return record, manifest
+    return None
+
+
 class EarlierBuild:
     """The first of some bundles that has a sound record."""
 
     def __init__(self, folders: Iterable[Path]) -> None:
         self._record = Record()
         for folder in folders:
-            with suppress(OSError, ValueError, BundleError):
-                record = TypeAdapter(Record).validate_json((folder / RECORD).read_bytes())
-                if record.hash == (manifest := read_manifest(folder))["hash"]:
-                    self._folder, self._manifest, self._record = folder, manifest, record
-                    return
+            if found := read_record(folder):
+                self._folder, (self._record, self._manifest) = folder, found
+                return
 
     def copy_profile(self, language: str, digest: str, out: Path) -> tuple[Stage, ProfileEntry] | None:
         """Copy a language's files into the folder `out`, if they were made from the same and are undamaged."""

@@ -1,7 +1,7 @@
 """Cross-validation of what outcomes teach, split by document, and intervals that allow for documents."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from mt_router.training.folds import FOLDS
 from mt_router.training.outcomes import Example
 
 FEWEST_OUTCOMES = 20  # Fewer cannot be checked, and so teach nothing.
-_FEWEST_DOCUMENTS = 10
+FEWEST_DOCUMENTS = 10
 _STRETCHES = 50
 _PASSAGE = 10  # the most consecutive outcomes in one
 
@@ -30,6 +30,14 @@ class Interval(NamedTuple):
 
 
 @dataclass
+class MeasuredGain:
+    """What an engine gained over the first fallback, on the held-out outcomes for which it was the choice."""
+
+    outcomes: int
+    gain: Interval
+
+
+@dataclass
 class Lesson:
     """What one language pair's measurements, or one language's corrections, taught."""
 
@@ -38,6 +46,8 @@ class Lesson:
     outcomes: int
     learnt: str = ""  # what is in the bundle; empty if the prior was kept
     gain: Interval | None = None  # over the prior, on held-out documents; None if the outcomes are too few
+    over: str | None = None  # the first fallback, if it was measured
+    engines: dict[str, MeasuredGain] = field(default_factory=dict)  # those that were chosen often enough to tell
 
 
 def documents_of(examples: Sequence[Example]) -> Array:
@@ -47,7 +57,7 @@ def documents_of(examples: Sequence[Example]) -> Array:
     """
     stretch = -(-len(examples) // _STRETCHES)
     names: list[object] = [example.document or index // stretch for index, example in enumerate(examples)]
-    if len(set(names)) < _FEWEST_DOCUMENTS:
+    if len(set(names)) < FEWEST_DOCUMENTS:
         names = [index // stretch for index in range(len(examples))]
     numbers, by_text = dict[object, int](), dict[str, int]()
     own = (numbers.setdefault(name, len(numbers)) for name in names)

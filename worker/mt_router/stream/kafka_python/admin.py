@@ -95,6 +95,11 @@ class AdminAdapter:
         starts, ends = offsets(OffsetSpec.EARLIEST), offsets(OffsetSpec.LATEST)
         return {partition: Extent(starts[partition].offset, ends[partition].offset) for partition in partitions}
 
+    def offsets_at(self, partitions: Collection[Partition], time_ms: int) -> Offsets:
+        asked = dict.fromkeys(_places(partitions), max(time_ms, 0))  # Negative times have other meanings.
+        found = self._call(lambda admin: admin.list_partition_offsets(asked, "read_committed", timeout_ms=1000))
+        return {partition: found[partition].offset for partition in partitions if found[partition].offset >= 0}
+
     def committed(self, group: str, partitions: Collection[Partition]) -> Offsets:
         found = self._call(lambda admin: admin.list_group_offsets({group: _places(partitions)}))[group]
         return {

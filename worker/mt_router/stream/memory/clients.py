@@ -194,6 +194,13 @@ class _Admin:
                 key: Extent(log.start, log.stable_end() if stable else len(log.entries)) for key, log in logs.items()
             }
 
+    def offsets_at(self, partitions: Collection[Partition], time_ms: int) -> Offsets:
+        with self._cluster.lock:
+            logs = {partition: self._cluster.log(partition) for partition in partitions}
+            records = (record for log in logs.values() for record, _ in log.entries[log.start : log.stable_end()])
+            later = [record for record in records if record and record.timestamp_ms >= time_ms]
+            return {record.partition: record.offset for record in reversed(later)}
+
     def committed(self, group: str, partitions: Collection[Partition]) -> Offsets:
         with self._cluster.lock:
             return {key: at for key, at in self._cluster.groups[group].offsets.items() if key in partitions}

@@ -41,7 +41,7 @@ def mask(texts: Sequence[str], formats: Mapping[int, Format] = ALL_PLAIN) -> lis
     return masked
 
 
-def visible(texts: Sequence[str]) -> list[str]:
-    """Return only the visible text of plain segments, with single spaces."""
-    unmasked = (text.replace(OPENING_TAG, "").replace(FILLER, "") for text in mask(texts))
+def visible(texts: Sequence[str], formats: Mapping[int, Format] = ALL_PLAIN) -> list[str]:
+    """Return only the visible text of each segment, with single spaces."""
+    unmasked = (text.replace(OPENING_TAG, "").replace(FILLER, "") for text in mask(texts, formats))
     return [" ".join((text if text.isprintable() else _BLANKS.sub(" ", text)).split()) for text in unmasked]

@@ -1,0 +1,115 @@
+"""The sentences and tables of a report, shared by the terminal and the page."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from mt_router.analysis.tables import Table, number
+from mt_router.analysis.traffic.ledger import NO_TENANT, NO_TIME
+from mt_router.analysis.traffic.report import Gain, Row, TrafficReport
+
+_SHARES_SHOWN = 3
+_BASIS = {
+    "measured": "This is measured, with a 95% interval: held-out trial outcomes, weighed by each engine's traffic.",
+    "partly measured": "This is partly measured: trial outcomes cover {:.0%} of the text that went to other engines. "
+    "For the rest, the range is what the prior allows.",
+    "expected": "This is only expected, not measured. The range is what the prior allows, from every specialist "
+    "losing to every one gaining.",
+}
+
+
+def money(amount: float | None) -> str:
+    """Format an amount, with more places if it would otherwise show as nothing."""
+    return number(amount, ",.4f" if amount and amount < 0.1 else ",.2f")
+
+
+def seconds(value: float) -> str:
+    """Format a duration."""
+    return f"{1000 * value:.0f} ms" if value < 1 else f"{value:,.1f} s"
+
+
+def scope(report: TrafficReport) -> str:
+    """Say what was read."""
+    counts = "{decisions:,} decision(s), {results:,} result(s) and {rejections:,} rejection(s)".format_map(report)
+    first, last = ((time or "")[:16].replace("T", " ") for time in (report["first"], report["last"]))
+    return f"{counts}, from {first} to {last} UTC." if first else f"{counts}."
+
+
+def gain_sentences(gain: Gain | None, spend: float | None) -> list[str]:
+    """Say what routing gained and cost, and how sure that is."""
+    if gain is None:
+        return ["No gain can be given, since no decision or result states one."]
+    general = gain["over"][0] if len(gain["over"]) == 1 else "the general engine"
+    if not gain["engines"]:
+        return [f"All of the text went to {general}, so routing gained nothing over it."]
+    lines = ["Gain over always using {}: {value:+.2f} chrF points ({low:+.2f} to {high:+.2f}).".format(general, **gain)]
+    lines.append(_BASIS[gain["basis"]].format(gain["measured_share"]))
+    if spend is not None:
+        lines.append(f"At today's prices it cost {money(spend)}, against {money(gain['spend_on_general'])}.")
+    return lines
+
+
+def _shares(counts: Mapping[str, int]) -> str:
+    total, commonest = sum(counts.values()), list(counts.items())[:_SHARES_SHOWN]
+    shown = (f"{name} {count / total:.0%}" if 200 * count > total else f"{name} <1%" for name, count in commonest)
+    return ", ".join(shown) + ", …" * (len(counts) > _SHARES_SHOWN)
+
+
+def _latency(row: Row) -> str:
+    return f"{seconds(one['median'])} / {seconds(one['p95'])}" if (one := row["latency"]) else "-"
+
+
+def _traffic_table(title: str, first: str, rows: Sequence[Row], total: Row, most: int) -> Table:
+    """Lay rows out, without the columns that are empty for all the traffic."""
+    columns: list[tuple[str, object, Callable[[Row], str]]] = [
+        (first, True, lambda row: row["name"]),
+        ("Documents", True, lambda row: f"{row['documents']:,}"),
+        ("Characters", True, lambda row: f"{row['characters']:,}"),
+        ("Where", first != "Engine", lambda row: _shares(row["engines"])),
+        ("Why", first != "Reason", lambda row: _shares(row["reasons"])),
+        ("As canary", first == "Engine" and total["canaries"], lambda row: f"{row['canaries']:,}"),
+        ("Expected gain", total["expected_gain"] is not None, lambda row: number(row["expected_gain"], "+.2f")),
+        ("Spend", total["spend"] is not None, lambda row: money(row["spend"])),
+        ("Results", total["results"], lambda row: f"{row['results']:,}"),
+        ("Errors", total["results"] or total["errors"], lambda row: f"{row['errors']:,}"),
+        ("Median / p95", total["latency"], _latency),
+    ]
+    shown = [(name, cell) for name, is_shown, cell in columns if is_shown]
+    kept, which = (rows[-most:], "last") if first == "Day" else (rows[:most], "first")
+    title += f" (the {which} {most} of {len(rows):,}; --json has all)" * (len(rows) > most)
+    return Table(title, [name for name, _ in shown], [[cell(row) for _, cell in shown] for row in kept])
+
+
+def _gain_table(gain: Gain, most: int) -> Table:
+    rows = [
+        [
+            one["engine"],
+            f"{one['source_lang'] or 'unknown'} to {one['target_lang'] or 'any'}",
+            f"{one['documents']:,}",
+            "{value:+.2f} ({low:+.2f} to {high:+.2f})".format_map(one),
+            f"measured on {one['outcomes']:,} outcomes"
+            if one["outcomes"]
+            else "expected" + "; sent by a pin, rule, price, canary or diversion" * (not one["is_by_gain"]),
+        ]
+        for one in gain["engines"][:most]
+    ]
+    return Table("Gain by engine, in chrF points", ["Engine", "Languages", "Documents", "Gain", "Basis"], rows)
+
+
+def tables(report: TrafficReport, most: int) -> list[Table]:
+    """Lay out the report's figures, in at most so many rows each. A table that would say nothing is left out."""
+    groups = (
+        ("By engine", "Engine", report["by_engine"]),
+        ("By reason", "Reason", report["by_reason"]),
+        ("By language pair", "Languages", report["by_pair"]),
+        ("By tenant", "Tenant", report["by_tenant"]),
+        ("By day, in UTC", "Day", report["by_day"]),
+    )
+    found = [
+        _traffic_table(title, first, rows, report["total"], most)
+        for title, first, rows in groups
+        if any(row["name"] not in (NO_TENANT, NO_TIME) for row in rows)
+    ]
+    if errors := [[one["error"], one["engine"], f"{one['count']:,}"] for one in report["errors"][:most]]:
+        found.append(Table("Errors", ["Error", "Engine", "Count"], errors))
+    if (gain := report["gain"]) and gain["engines"]:
+        found.append(_gain_table(gain, most))
+    return found
