@@ -47,7 +47,10 @@ def decisions(count):
     sources = cycle([familiar, list(map(lines_of, genre_files("en")))])
     documents = (
         {"id": 0, "source_lang": "en", "target_lang": chance.choice(["de", "de", "fr", "pt-BR"])}
-        | {"tenant": f"tenant-{int(chance.paretovariate(0.7)) % 300}", "segments": chance.sample(chance.choice(own), 20)}
+        | {
+            "tenant": f"tenant-{int(chance.paretovariate(0.7)) % 300}",
+            "segments": chance.sample(chance.choice(own), 20),
+        }
         for own in islice(sources, min(count, 50_000))
     )
     made = [one for (one,) in router.decide(map(orjson.dumps, documents))]

@@ -71,6 +71,14 @@ def engine(new_engine):
     return new_engine()
 
 
+@pytest.fixture
+def browser():
+    from helpers.browser import new_browser
+
+    with new_browser() as driver:
+        yield driver
+
+
 @pytest.fixture(scope="session")
 def bilingual(tmp_path_factory):
     return build_bilingual(tmp_path_factory.mktemp("bilingual"))

@@ -34,6 +34,8 @@ def test_answers_are_the_routers_and_fit_the_description(api, router, engine):
     assert checked("/v1/route", SENT) == (200, router.route(SENT))
     assert engine.calls == []
     result = {"id": "d", "source_lang": "en", "target_lang": "de", "engine": "manuals", "reason": "matched"}
+    gain = router.route(SENT)["mt_router"]["gains"]["manuals"]
+    result["mt_router"] = {"characters": len(MANUALS), "gain": gain, "over": "general", "bundle": router.bundle.hash}
     assert checked("/v1/translate", SENT) == (200, result | {"translation": MANUALS.upper()})
     for path in ("/v1/route", "/v1/translate"):
         for targets in (["de"], ["de", "fr"]):
@@ -125,7 +127,7 @@ def test_a_key_fixes_the_tenant(keyed):
             assert (status, answer["error"]) == (403, "wrong_tenant")
     assert LibreTranslateAPI(keyed.url, "acme-secret").translate(MANUALS, "en", "de") == MANUALS.lower()
     claim = LIBRE | {"q": MANUALS, "tenant": "acme", "api_key": "shared-secret"}
-    assert keyed.call("/translate", claim)[1] == {"translatedText": MANUALS.upper()}
+    assert keyed.call("/translate", claim)[0] == 403
     assert keyed.call("/translate", LIBRE | {"api_key": "wrong"}) == (403, {"error": "Invalid API key"})
     assert [keyed.call(path)[0] for path in ("/languages", "/readyz", "/", "/metrics")] == [200, 200, 200, 401]
 
@@ -213,3 +215,14 @@ def test_the_command_reloads_and_finishes_its_requests_when_stopped(sample, tmp_
             assert (process.stop(), answer.result()) == (0, NEWS.lower())
     finally:
         process.process.kill()
+
+
+def test_rules_hold_on_every_path(new_api, monkeypatch):
+    monkeypatch.setenv("ACME_KEY", "open")
+    rule = '[[rules]]\nwhen.tenant = "acme"\nengines = "news"\n'
+    api = new_api(f'{rule}[api.keys.acme]\napi_key_env = "ACME_KEY"\ntenant = "acme"')
+    for path in ("/v1/route", "/v1/translate"):
+        assert api.call(path, SENT, "open")[1]["engine"] == "news"
+        assert api.call(path, SENT | {"pin_engine": "manuals"}, "open")[1]["error"] == "invalid_pin"
+    assert api.call("/translate", LIBRE | {"q": MANUALS, "api_key": "open"})[0] == 200
+    assert 'mt_router_results_total{engine="news",outcome="translated"} 2.0' in api.call("/metrics", key="open")[1]

@@ -1,29 +1,12 @@
 """The page at `/`, in a real browser."""
 
-import os
-
 import pytest
-from selenium import webdriver
 from selenium.webdriver.common.by import By
 
-from helpers.needs import program
 from helpers.pipeline import wait_for
 from helpers.texts import MANUALS, NEWS
 
 pytestmark = pytest.mark.server
-QUIET = (
-    "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
-)
-
-
-@pytest.fixture
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    for flag in [*QUIET.split(), *["no-sandbox"] * (os.geteuid() == 0)]:
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as driver:
-        yield driver
 
 
 def test_the_page_asks_for_its_key_and_shows_the_decision_and_the_translation_as_text(new_api, browser, monkeypatch):

@@ -168,3 +168,16 @@ def test_the_worker_starts_from_the_rendered_configuration(pipeline, tmp_path):
     worker.ready()
     for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
         assert worker.get(container[probe]["httpGet"]["path"])[0] == 200
+
+
+def test_rules_a_canary_and_a_shadow_pass_through_the_chart(tmp_path):
+    rules = [{"when": {"tenant": "acme", "metadata.kind": ["ui", 2_000_000]}, "engines": ["private"]}, {"domain": "it"}]
+    engines = ENGINES | {
+        "general": {"topic": "mt.general", "price": 20, "canary": {"engine": "private", "share": 0.05}}
+    }
+    config = {"engines": engines, "rules": rules, "shadow": {"candidate": "/bundles/next"}}
+    (tmp_path / "router.toml").write_text(rendered({"config": config})["ConfigMap"]["data"]["router.toml"])
+    settings = load_settings(tmp_path / "router.toml")
+    assert settings.rules[0].when.conditions == {"tenant": {"acme"}, "metadata.kind": {"ui", "2000000"}}
+    assert (settings.rules[1].domain, settings.engines["general"].canary.share) == ("it", 0.05)
+    assert settings.shadow.candidate == Path("/bundles/next")

@@ -45,6 +45,10 @@ def test_every_dashboard_query_returns_data_from_real_processes(pipeline, tmp_pa
     pipeline.edit("[engines.manuals]\n", f'[engines.manuals]\nconsumer_group = "{group}"\n')
     connect(pipeline.config, news=engine.connector(), general=engine.connector())
     engine.script = lambda call: failing(400) if "Hi" in call.texts else None
+    pipeline.config.with_name("next.toml").write_text(
+        f'{pipeline.config.read_text()}[[rules]]\nengines = ["general"]\n'
+    )
+    pipeline.edit("[watch]", '[shadow]\ncandidate = "next.toml"\nshare = 1\n[watch]')
     pipeline.create_topics()
     port, api_port = free_ports(2)
     workers = [pipeline.start(), pipeline.start(), pipeline.run_engines()]

@@ -39,7 +39,8 @@ def blocks(page, language):
 
 
 def pages_with(language, pattern=""):
-    return [page for page in PAGES if any(re.search(pattern, code) for code in blocks(page, language))]
+    pages = (page for page in PAGES if page != "tutorial.md")  # It has a test of its own.
+    return [page for page in pages if any(re.search(pattern, code) for code in blocks(page, language))]
 
 
 @pytest.fixture
@@ -74,7 +75,7 @@ def run_line(line, monkeypatch, kafka):
         return None
     if words[0] == "echo":
         stdin, words = words[1], words[3:]
-    if words[-2:-1] == [">>"]:
+    if words[-2:-1] in ([">"], [">>"]):
         appended, words = Path(words[-1]), words[:-2]
     command, *arguments = words
     assert command == "mt-router", line
@@ -92,7 +93,8 @@ def run_line(line, monkeypatch, kafka):
         done = cli(*arguments)
     assert done.returncode == 0, f"{line}\n{done.stderr}"
     if appended:
-        appended.write_text(appended.read_text() + done.stdout)
+        with open(appended, "a") as file:
+            file.write(done.stdout)
     return done.stdout
 
 

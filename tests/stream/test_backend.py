@@ -253,3 +253,14 @@ def test_topics_are_described_and_a_new_one_has_a_new_id(bench):
     bench.admin.delete([bench.topic])
     bench.admin.create(bench.topic, TopicSpec(1, 1, {}))
     wait_for(lambda: bench.admin.describe([bench.topic])[bench.topic].id not in ("", info.id), "the new id")
+
+
+def test_offsets_are_found_by_time(bench):
+    bench.write(b"early")
+    (early,) = read_topic(bench.backend, bench.topic, stable=False)
+    wait_for(lambda: 1000 * SYSTEM_CLOCK.wall() > early.timestamp_ms + 1000, "a later time")
+    bench.write(b"late")
+    _, late = read_topic(bench.backend, bench.topic, stable=False)
+    times = (0, early.timestamp_ms + 900, late.timestamp_ms + 60_000)
+    found = [bench.admin.offsets_at([bench.first, bench.second], time_ms) for time_ms in times]
+    assert found == [{bench.first: early.offset}, {bench.first: late.offset}, {}]

@@ -84,6 +84,7 @@ def test_the_table_and_the_outcomes_add_up():
     assert (choice.engine, choice.reason) == ("general", "best_quality")
     assert field_of(choice) == {
         "gains": {"a": -1, "b": -1, "general": 0},
+        "over": "general",
         "basis": ["prior", "quality", "outcomes"],
         "outcomes": {"a": 100, "general": 100},
     }

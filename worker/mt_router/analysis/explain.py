@@ -92,7 +92,7 @@ def _traced_steps(policy: Policy, choice: Choice) -> list[TracedStep]:
 
 def _gains(policy: Policy, choice: Choice, expected: dict[str, float]) -> dict[str, ExpectedGain]:
     estimator, prior = policy.estimator, choice.gains.prior[choice.assessment.row]
-    prior = prior - sum(prior[estimator.columns[name]] for name in policy.eligible.fallbacks[:1])
+    prior = prior - sum(prior[estimator.columns[name]] for name in policy.eligible.bases[:1])
     found = {}
     for name, column in estimator.columns.items():
         engine = estimator.settings.engines[name]

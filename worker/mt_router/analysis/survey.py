@@ -15,7 +15,7 @@ from mt_router.text import detection
 from mt_router.text.markup.masking import visible
 
 _UNITS_READ = 5000
-_NOT_TRAINING = re.compile(r"(readme|licen[cs]e|copying)(\..*)?|.*\.(test|dev)\..*", re.IGNORECASE)
+_NOT_TRAINING = re.compile(r"(readme|licen[cs]e|copying)(\..*)?|.*\.(test|dev)\..*|.*\.pyc?", re.IGNORECASE)
 
 
 class Survey(NamedTuple):

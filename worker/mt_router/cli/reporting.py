@@ -54,7 +54,7 @@ def _print_summary(found: "TrafficReport", shows_words: bool) -> None:
 
     for line in (wording.scope(found), *wording.gain_sentences(found["gain"], found["total"]["spend"])):
         say(line)
-    for table in wording.tables(found, _ROWS_SHOWN):
+    for table in wording.tables(found, _ROWS_SHOWN, is_brief=True):
         print_table(*table)
     steps = found["next_steps"]
     say(
@@ -63,7 +63,7 @@ def _print_summary(found: "TrafficReport", shows_words: bool) -> None:
     )
     for rank, step in enumerate(steps[:_STEPS_SHOWN], 1):
         words = [f"Telling words: {' '.join(step['words'])}"] if "words" in step else []
-        finding = f"{rank}. {step['documents']:,} documents. {step['finding']}"
+        finding = f"{rank}. {wording.volume(step)} {step['finding']}"
         say("\n   ".join([finding, *words, f"$ {step['command']}", step["then"]]))
     if not steps:
         say("Nothing was found.")

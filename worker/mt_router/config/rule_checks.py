@@ -45,8 +45,8 @@ def _check_leaves_an_engine(when: When, confining: Mapping[int, list[str]], engi
     if not left:
         raise ValueError(f"it leaves no engine: {place_of(confining)} all apply to its documents, and share none")
     if unserved := _unserved(when, [engines[name] for name in left]):
-        whose = f"of {', '.join(sorted(left))}, which {place_of(confining)} leave(s)," if confining else "engine"
-        raise ValueError(f"it leaves no engine: no {'one ' * bool(confining)}{whose} serves {unserved}")
+        allowed = f", since {place_of(confining)} allow(s) only {', '.join(sorted(left))}" if confining else ""
+        raise ValueError(f"it leaves no engine for {unserved}{allowed}")
 
 
 def check_rules(rules: Sequence[RoutingRule], engines: Mapping[str, Engine], domains: Collection[str]) -> None:

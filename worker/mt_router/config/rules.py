@@ -90,7 +90,7 @@ class When(Section):
                 values["metadata"][path] = value
             elif key.rstrip(".") != "metadata":
                 values[key] = value
-            elif value != {}:
+            else:
                 raise ValueError('name a key of the metadata, as in "metadata.kind" = "ui"')
         return values
 

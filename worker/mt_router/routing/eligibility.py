@@ -50,8 +50,11 @@ class EligibleEngines:
         self.domains = domains  # which `specialists` and `domains_of` refer to by index
         self.ruled_domain = domains.index(ruling.domain) if ruling.domain else None
         self.language_pair = f"{source or 'an unknown language'} to {target or 'any language'}"
-        self.names = list(filter(ruling.allows, eligible_engines(engines, source, target, tenant)))
-        self.fallbacks = [name for name in self.names if engines[name].fallback]
+        serving = eligible_engines(engines, source, target, tenant)
+        self.names = list(filter(ruling.allows, serving))
+        self.fallbacks = self.bases = [name for name in self.names if engines[name].fallback]
+        # Gains count from the first base. Where the rules bar every fallback, they still count from a general engine.
+        self.general = next((name for name in (*self.bases, *serving) if engines[name].fallback), None)
         if ruling.engines and not self.fallbacks:  # The owner chose these for all of the text, whatever its domain.
             left = (name for name in ruling.engines if name in self.names)
             self.fallbacks = sorted(left, key=lambda name: bool(engines[name].domains))

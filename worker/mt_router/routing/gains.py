@@ -96,23 +96,25 @@ class Estimator:
         learnt = learnt if settings.routing.rule == "calibrated" else None
         self.settings, self.eligible, self.learnt = settings, eligible, learnt
         # Many language tags and tenants come to the same engines, and can then share a batch's gains.
-        self.key = f"{id(settings)} {id(learnt)} {eligible.names} {eligible.fallbacks} {eligible.ruling.domain}"
+        self.key = str(
+            (id(settings), id(learnt), eligible.names, eligible.fallbacks, eligible.general, eligible.ruling.domain)
+        )
         self.columns = {name: column for column, name in enumerate(eligible.names)}
         outcomes = learnt.outcomes if learnt else {}
         self.measured = {name: count for name, count in outcomes.items() if name in self.columns}
         self._learnt_columns = [column for column, name in enumerate(outcomes) if name in self.columns]
         # The first fallback is the measure of the others. If it was not tried, none is known to be better than it.
-        bases = eligible.fallbacks[:1] if self.measured.keys() & eligible.fallbacks[:1] else eligible.fallbacks
+        bases = eligible.bases[:1] if self.measured.keys() & eligible.bases[:1] else eligible.bases
         self._base_columns = [column for column, name in enumerate(self.measured) if name in bases]
         is_rated = [column.any() for column in self._prior.is_rated.T] if settings.quality else []
         self.rated = list(compress(eligible.names, is_rated))
         sources = {"prior": True, "corrections": is_corrected, "quality": self.rated, "outcomes": self.measured}
-        self.basis: dict[str, Any] = {"over": eligible.fallbacks[0]} if eligible.fallbacks else {}
+        self.basis: dict[str, Any] = {"over": eligible.general} if eligible.general else {}
         self.basis |= {"basis": [name for name, is_used in sources.items() if is_used]}
         self.basis |= {"outcomes": self.measured} if self.measured else {}
         self.fallback_columns = [self.columns[name] for name in eligible.fallbacks]
         self.known_columns = [self.columns[name] for name in (*self.measured, *self.rated)]
-        self.writer = GainWriter(eligible.names, next(iter(self.fallback_columns), None), self.basis)
+        self.writer = GainWriter(eligible.names, self.columns.get(eligible.general or ""), self.basis)
         self.engines_in = lru_cache(maxsize=1024)(partial(_engines_in, eligible.names))
         self._unread: Gains | None = None
 

@@ -117,13 +117,13 @@ def by_likelihood(bags: Bags, clusters: int, seed: int) -> Array:
     return _assign(present, counts)
 
 
-def stabilities(bags: Bags, seed: int) -> dict[int, float]:
+def stabilities(bags: Bags, seed: int, most: int = MOST_SUGGESTED) -> dict[int, float]:
     """Measure, for each number of clusters, how well the clusterings of two separate halves agree."""
     present, sample = _prepared(bags, seed)
     halves = [present[half] for half in np.array_split(sample[: _SAMPLE // 2], 2)]
-    embeddings = [_embed(half, MOST_SUGGESTED + 2, seed) for half in halves]
+    embeddings = [_embed(half, most + 2, seed) for half in halves]
     agreement = {}
-    for clusters in range(2, min(MOST_SUGGESTED, halves[1].shape[0]) + 1):
+    for clusters in range(2, min(most, halves[1].shape[0]) + 1):
         fits = (
             _fit(half, embedding, clusters, seed, (-1, 2)) for half, embedding in zip(halves, embeddings, strict=True)
         )

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Collection, Sequence, Set
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
@@ -14,6 +15,7 @@ from mt_router.routing.encoding import Answer, EncodedDecision
 from mt_router.routing.router import Router
 from mt_router.runtime import logs
 from mt_router.runtime.metrics import Metrics
+from mt_router.text import detection
 from mt_router.translation.assignments import Assignment, Fields, joined, rejected_result
 from mt_router.translation.batching import Job
 from mt_router.translation.connectors import connect
@@ -90,7 +92,11 @@ class Translator:
 
     def _check_rules(self, assignment: Assignment) -> None:
         """Hold a decision to today's rules, since it may have waited on its topic from before they were written."""
-        if not (ruling := self.router.ruling_for(assignment.document)).allows(assignment.engine):
+        document = assignment.document
+        if self.router.settings.rules and document.source_lang and "detected_lang" in assignment.fields:
+            words = detection.sample(document.content) or ""  # The router's rules saw the script too.
+            document = replace(document, source_lang=detection.with_script(document.source_lang, words))
+        if not (ruling := self.router.ruling_for(document)).allows(assignment.engine):
             message = f"engine {assignment.engine} is now barred by {place_of(ruling.confining)}; send it again"
             raise Failure(Cause.NO_ENGINE, message)
 

@@ -1,6 +1,7 @@
 """Words each finding as a next step, with its command."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ def _about_text(groups: Sequence[Group], drifts: Sequence[Drift], asked: Invocat
     export, build = asked.command("report", *asked.selection, "--export", _FOLDER), asked.command("build")
     files = (f"{_FOLDER}/{name}" for name in samples_by_file(groups, drifts))
     for number, group in enumerate(groups, 1):
-        like = f"on the subject of {group.nearest}, but unlike its corpora" if group.nearest else "of no known domain"
+        like = f"on the subject of '{group.nearest}', but unlike its corpora" if group.nearest else "of no known domain"
         step = NextStep(
             kind="new_domain",
             name=f"group {number}",
@@ -48,36 +49,41 @@ def _about_text(groups: Sequence[Group], drifts: Sequence[Drift], asked: Invocat
             kind="drift",
             name=drift.domain,
             documents=drift.documents,
-            finding=f"The domain {drift.domain} drifts in {drift.language}: its documents average {drift.excess:.2f} "
-            "more JS than its own held-out text.",
+            finding=f"The domain '{drift.domain}' drifts in {drift.language}: its documents' JS is {drift.excess:+.2f} "
+            f"from that of its held-out text, and {drift.novel_share:.0%} of them fall back as unlike its corpora.",
             command=export,
             then=f"Read {next(files)}. If its engine suits that text, add it to the domain's corpora, and run: {build}",
         )
 
 
-def _about_engine(one: EngineGain, asked: Invocation) -> NextStep | None:
-    if not one["is_by_gain"] or (one["outcomes"] and one["low"] > 0):
-        return None
-    pair = f"{one['source_lang'] or 'an unknown language'} to {one['target_lang'] or 'any language'}"
-    figures = "{value:+.1f} points ({low:+.1f} to {high:+.1f}) on {outcomes:,} outcomes".format_map(one)
-    languages = ["--from", one["source_lang"] or "SOURCE", "--to", one["target_lang"] or "TARGET"]
-    step = NextStep(
-        kind="little_evidence",
-        name=one["engine"],
-        documents=one["documents"],
-        finding=f"Too few outcomes show what {one['engine']} gains from {pair}: "
-        + (f"it has {figures}." if one["outcomes"] else "its gain is only expected."),
-        command=asked.command("trial", "MEMORY", *languages),
-        then=f"MEMORY is a bilingual file of text like this engine's traffic. Then run: {asked.command('build')}",
-    )
-    if one["outcomes"] and one["high"] < 0:
-        step["kind"], step["finding"] = "measured_loss", f"The engine {one['engine']} loses from {pair}: {figures}."
-    return step
+def _figures(one: EngineGain) -> str:
+    if not one["outcomes"]:
+        return f"'{one['engine']}' is not measured"
+    return "'{engine}' has {value:+.1f} points ({low:+.1f} to {high:+.1f}) on {outcomes:,} outcomes".format_map(one)
+
+
+def _about_engines(gains: Sequence[EngineGain], asked: Invocation) -> Iterator[NextStep]:
+    """Make a step for the doubtful engines of each language pair, since one trial measures them all."""
+    doubtful = defaultdict[tuple[str | None, str | None, bool], list[EngineGain]](list)
+    for one in gains:
+        if one["is_by_gain"] and not (one["outcomes"] and one["low"] > 0):
+            doubtful[one["source_lang"], one["target_lang"], one["high"] < 0].append(one)
+    for (source, target, loses), own in doubtful.items():
+        pair, figures = f"{source or 'an unknown language'} to {target or 'any language'}", map(_figures, own)
+        yield NextStep(
+            kind="measured_loss" if loses else "little_evidence",
+            name=", ".join(dict.fromkeys(one["engine"] for one in own)),
+            documents=sum(one["documents"] for one in own),
+            finding=f"{'Outcomes show a loss' if loses else 'There is too little evidence of a gain'} from {pair}: "
+            f"{'; '.join(dict.fromkeys(figures))}.",
+            command=asked.command("trial", "MEMORY", "--from", source or "SOURCE", "--to", target or "TARGET"),
+            then=f"MEMORY is a bilingual file of text like that traffic. Then run: {asked.command('build')}",
+        )
 
 
 def next_steps(
     groups: Sequence[Group], drifts: Sequence[Drift], gains: Sequence[EngineGain], asked: Invocation
 ) -> list[NextStep]:
     """List what to do, by the number of documents that each step concerns."""
-    steps = [*_about_text(groups, drifts, asked), *filter(None, (_about_engine(one, asked) for one in gains))]
+    steps = [*_about_text(groups, drifts, asked), *_about_engines(gains, asked)]
     return sorted(steps, key=lambda step: -step["documents"])

@@ -1,4 +1,4 @@
-"""Finds the domains whose traffic has moved away from their corpora, by the measure of the drift alert."""
+"""Finds the domains whose traffic has moved away from their corpora."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from mt_router.text.markup.masking import visible
 from mt_router.training.corpus import encode
 
 MOST_EXCESS = 0.05  # of JS over held-out text of the same length, as in MtRouterDrift
+MOST_NOVEL = 0.5  # JS tells little of short documents, but up to 40% of familiar lone lines fall back too.
 _FEWEST_TEXTS = 20
 
 
@@ -21,7 +22,8 @@ class Drift(NamedTuple):
     domain: str
     documents: int  # estimated from the sample
     excess: float
-    texts: list[str]  # those past the limit, the furthest first
+    novel_share: float  # that fell back as `unknown_domain`
+    texts: list[str]  # those that are novel or past the limit, the furthest first
 
 
 def find_drift(placed: Reservoir[Excerpt], bundle: Bundle) -> list[Drift]:
@@ -43,7 +45,10 @@ def find_drift(placed: Reservoir[Excerpt], bundle: Bundle) -> list[Drift]:
             [one.share for one in own], 1e-6
         )
         excesses = np.array([one.js for one in own]) - baseline.at(profile.domains.index(domain), tokens)[0]
-        if (excess := float(excesses.mean())) > MOST_EXCESS:
-            far = [texts[at] for at in np.argsort(-excesses, kind="stable").tolist() if excesses[at] > MOST_EXCESS]
-            found.append(Drift(language, domain, round(len(own) * placed.weight), excess, list(dict.fromkeys(far))))
+        is_novel = np.array([one.is_novel for one in own])
+        excess, novel_share = float(excesses.mean()), float(is_novel.mean())
+        if excess > MOST_EXCESS or novel_share > MOST_NOVEL:
+            order = np.argsort(-excesses, kind="stable")
+            far = dict.fromkeys(texts[at] for at in order[(is_novel | (excesses > MOST_EXCESS))[order]].tolist())
+            found.append(Drift(language, domain, round(len(own) * placed.weight), excess, novel_share, list(far)))
     return sorted(found, key=lambda one: -one.documents)

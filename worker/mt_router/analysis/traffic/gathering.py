@@ -10,7 +10,7 @@ from mt_router.messages.document import characters_in
 
 _FOREIGN = frozenset({Reason.UNKNOWN_DOMAIN, Reason.UNSUPPORTED_LANGUAGE})
 _UNJUDGED = frozenset({Reason.TOO_SHORT, Reason.WRONG_LANGUAGE})
-_MOST_FOREIGN, _MOST_PLACED = 6000, 20_000
+_MOST_FOREIGN, _MOST_PLACED = 3000, 10_000
 SURE = 0.5  # the confidence from which a document is taken to be of its domain's subject
 
 

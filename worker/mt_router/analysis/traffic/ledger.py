@@ -12,6 +12,7 @@ from mt_router.messages.decision import Reason
 OTHER, NO_TENANT, NO_TIME, NO_ENGINE = "(other)", "(none)", "(no time)", "(rejected)"
 MOST_CELLS = 50_000  # in each table. What comes after that is summed under OTHER.
 _LONGEST_NAME, _DAY_MS = 100, 86_400_000
+_FOR_GAIN = frozenset({Reason.MATCHED, Reason.BEST_QUALITY})
 _NOT_FOR_GAIN = frozenset({Reason.PINNED, Reason.DIVERTED, Reason.BEST_VALUE})
 
 
@@ -31,7 +32,7 @@ class Stratum(NamedTuple):
     bundle: str | None
     over: str | None  # the general engine, which the gain counts from
     engine: str
-    is_by_gain: bool  # No pin, diversion, price, canary or ruled domain put it there, so a trial stands for it.
+    is_by_gain: bool  # No pin, diversion, price, canary or rule put it there, so a trial stands for it.
 
 
 @dataclass(slots=True)
@@ -90,7 +91,8 @@ class Ledger:
         """Count a document, or one part of it, that went to an engine."""
         cells, is_canary = self.cells(place, engine, reason), ours.canary_for is not None
         if gain is not None:
-            is_by_gain = not (is_canary or reason in _NOT_FOR_GAIN or ours.has_ruled_domain)
+            is_ruled = ours.has_ruled_domain or (ours.rules is not None and reason not in _FOR_GAIN)
+            is_by_gain = not (is_canary or is_ruled or reason in _NOT_FOR_GAIN)
             bundle, over = short(message.bundle or ours.bundle, ""), short(ours.over, "")
             stratum = Stratum(*message.pair, bundle or None, over or None, engine, is_by_gain)
             if (sums := self.strata.get(stratum)) is None:

@@ -36,6 +36,7 @@ class Ours(Struct, gc=False):
     over: str | None = None
     bundle: str | None = None
     characters: int = 0
+    rules: list[int] | None = None
     scored_domain: str | UnsetType | None = UNSET
     canary_for: str | None = None
     resent: bool = False

@@ -10,7 +10,7 @@ from mt_router.analysis.traffic import wording
 from mt_router.analysis.traffic.ledger import NO_TIME, OTHER
 from mt_router.analysis.traffic.report import Row, TrafficReport
 
-_MOST_ROWS, _MOST_DAYS, _MOST_STEPS = 50, 120, 20
+_MOST_ROWS, _MOST_DAYS, _OPEN_STEPS = 50, 120, 5
 _COLOURS = 8  # The page's styles have so many, and one more for the other engines.
 _WORDED = ("Where", "Why", "Basis", "Engine", "Languages")  # Other columns hold figures.
 
@@ -39,7 +39,8 @@ def render(report: TrafficReport) -> str:
         wording=wording,
         tables=wording.tables(report, _MOST_ROWS),
         worded=_WORDED,
-        steps=report["next_steps"][:_MOST_STEPS],
+        steps=report["next_steps"][:_OPEN_STEPS],
+        later_steps=report["next_steps"][_OPEN_STEPS:_MOST_ROWS],
         all_traffic=_bar(report["total"], engines),
         days=days[-_MOST_DAYS:],
     )

@@ -50,7 +50,7 @@ class EngineGain(TypedDict):
     low: float
     high: float
     outcomes: int  # that measured it; with none, the gain is only expected
-    is_by_gain: bool  # If not, a pin, a diversion, a price, a canary or a rule's domain put the text there.
+    is_by_gain: bool  # If not, a pin, a diversion, a price, a canary or a rule put the text there.
 
 
 class Gain(TypedDict):

@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from mt_router.analysis.traffic.ledger import Place
 from mt_router.analysis.traffic.messages import Message
+from mt_router.messages.decision import Reason
 from mt_router.messages.document import Format, characters_in
 from mt_router.messages.rejection import Rejection
 from mt_router.routing.decoding import format_named
@@ -44,6 +45,7 @@ class Excerpt(NamedTuple):
     domain: str | None
     confidence: float
     js: float | None
+    is_novel: bool  # It fell back as `unknown_domain`.
     text: str  # a segment to a line
     share: float  # of the document's characters, that `text` was taken from
 
@@ -72,7 +74,8 @@ def excerpt_of(decision: Message, language: str) -> Excerpt:
         text = _start(words, _EXCERPT)
         share = len(read) / max(characters_in(content), len(whole), 1) * len(text) / max(len(words), 1)
     bundle, domain = (decision.bundle or "")[:100], decision.domain and decision.domain[:100]
-    return Excerpt(language, bundle, domain, decision.confidence, decision.own_js(), text, share)
+    is_novel = decision.reason == Reason.UNKNOWN_DOMAIN
+    return Excerpt(language, bundle, domain, decision.confidence, decision.own_js(), is_novel, text, share)
 
 
 class Delay(NamedTuple):

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from mt_router.analysis.tables import Table, number
 from mt_router.analysis.traffic.ledger import NO_TENANT, NO_TIME
-from mt_router.analysis.traffic.report import Gain, Row, TrafficReport
+from mt_router.analysis.traffic.report import Gain, NextStep, Row, TrafficReport
 
-_SHARES_SHOWN = 3
+# The columns that a terminal has no room for, by a table's first.
+_USUALLY_LEFT_OUT = ("Characters", "Expected gain", "Results", "Median / p95")
+_LEFT_OUT = {"Engine": ("Why", "Expected gain", "Results")}
 _BASIS = {
     "measured": "This is measured, with a 95% interval: held-out trial outcomes, weighed by each engine's traffic.",
     "partly measured": "This is partly measured: trial outcomes cover {:.0%} of the text that went to other engines. "
@@ -43,28 +45,29 @@ def gain_sentences(gain: Gain | None, spend: float | None) -> list[str]:
     lines = ["Gain over always using {}: {value:+.2f} chrF points ({low:+.2f} to {high:+.2f}).".format(general, **gain)]
     lines.append(_BASIS[gain["basis"]].format(gain["measured_share"]))
     if spend is not None:
-        lines.append(f"At today's prices it cost {money(spend)}, against {money(gain['spend_on_general'])}.")
+        lines.append(f"At today's prices it cost {money(spend)}, against {money(gain['spend_on_general'])} that way.")
     return lines
 
 
-def _shares(counts: Mapping[str, int]) -> str:
-    total, commonest = sum(counts.values()), list(counts.items())[:_SHARES_SHOWN]
+def _shares(counts: Mapping[str, int], most: int) -> str:
+    total, commonest = sum(counts.values()), list(counts.items())[:most]
     shown = (f"{name} {count / total:.0%}" if 200 * count > total else f"{name} <1%" for name, count in commonest)
-    return ", ".join(shown) + ", …" * (len(counts) > _SHARES_SHOWN)
+    return ", ".join(shown) + ", …" * (len(counts) > most)
 
 
 def _latency(row: Row) -> str:
     return f"{seconds(one['median'])} / {seconds(one['p95'])}" if (one := row["latency"]) else "-"
 
 
-def _traffic_table(title: str, first: str, rows: Sequence[Row], total: Row, most: int) -> Table:
+def _traffic_table(title: str, first: str, rows: Sequence[Row], total: Row, most: int, is_brief: bool) -> Table:
     """Lay rows out, without the columns that are empty for all the traffic."""
+    shares, left_out = (2, _LEFT_OUT.get(first, _USUALLY_LEFT_OUT)) if is_brief else (3, ())
     columns: list[tuple[str, object, Callable[[Row], str]]] = [
         (first, True, lambda row: row["name"]),
         ("Documents", True, lambda row: f"{row['documents']:,}"),
         ("Characters", True, lambda row: f"{row['characters']:,}"),
-        ("Where", first != "Engine", lambda row: _shares(row["engines"])),
-        ("Why", first != "Reason", lambda row: _shares(row["reasons"])),
+        ("Where", first != "Engine", lambda row: _shares(row["engines"], shares)),
+        ("Why", first != "Reason", lambda row: _shares(row["reasons"], shares)),
         ("As canary", first == "Engine" and total["canaries"], lambda row: f"{row['canaries']:,}"),
         ("Expected gain", total["expected_gain"] is not None, lambda row: number(row["expected_gain"], "+.2f")),
         ("Spend", total["spend"] is not None, lambda row: money(row["spend"])),
@@ -72,7 +75,7 @@ def _traffic_table(title: str, first: str, rows: Sequence[Row], total: Row, most
         ("Errors", total["results"] or total["errors"], lambda row: f"{row['errors']:,}"),
         ("Median / p95", total["latency"], _latency),
     ]
-    shown = [(name, cell) for name, is_shown, cell in columns if is_shown]
+    shown = [(name, cell) for name, is_shown, cell in columns if is_shown and name not in left_out]
     kept, which = (rows[-most:], "last") if first == "Day" else (rows[:most], "first")
     title += f" (the {which} {most} of {len(rows):,}; --json has all)" * (len(rows) > most)
     return Table(title, [name for name, _ in shown], [[cell(row) for _, cell in shown] for row in kept])
@@ -94,7 +97,7 @@ def _gain_table(gain: Gain, most: int) -> Table:
     return Table("Gain by engine, in chrF points", ["Engine", "Languages", "Documents", "Gain", "Basis"], rows)
 
 
-def tables(report: TrafficReport, most: int) -> list[Table]:
+def tables(report: TrafficReport, most: int, is_brief: bool = False) -> list[Table]:
     """Lay out the report's figures, in at most so many rows each. A table that would say nothing is left out."""
     groups = (
         ("By engine", "Engine", report["by_engine"]),
@@ -104,7 +107,7 @@ def tables(report: TrafficReport, most: int) -> list[Table]:
         ("By day, in UTC", "Day", report["by_day"]),
     )
     found = [
-        _traffic_table(title, first, rows, report["total"], most)
+        _traffic_table(title, first, rows, report["total"], most, is_brief)
         for title, first, rows in groups
         if any(row["name"] not in (NO_TENANT, NO_TIME) for row in rows)
     ]
@@ -113,3 +116,10 @@ def tables(report: TrafficReport, most: int) -> list[Table]:
     if (gain := report["gain"]) and gain["engines"]:
         found.append(_gain_table(gain, most))
     return found
+
+
+def volume(step: NextStep) -> str:
+    """Say how many documents a step concerns. Those of groups and drift are estimated from a sample."""
+    if step["kind"] in ("new_domain", "drift") and step["documents"] > 1000:
+        return f"About {float(format(step['documents'], '.2g')):,.0f} documents."
+    return f"{step['documents']:,} document(s)."
