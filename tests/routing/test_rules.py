@@ -165,3 +165,11 @@ def test_explain_names_the_rules_that_applied(own_sample):
     assert " ".join(rows[0]) == "Engine news, reason matched: rule 2 of [[rules]] sets its domain to news."
     assert ["2", "tenant", "=", "a", "news"] in rows
     assert [rule["number"] for rule in json.loads(cli_here(*arguments, "--json").stdout)["rules"]] == [2, 3]
+
+
+def test_many_tenants_engines_do_not_multiply_a_batchs_gains(router):
+    engines = {f"own{number}": {"fallback": True, "tenants": f"t{number}"} for number in range(100)}
+    records = [json.dumps(document(tenant=f"t{number % 100}")).encode() for number in range(300)]
+    choices = [choice for (choice,) in with_settings(router, engines).choose_records(records)]
+    assert [choice.engine for choice in choices] == 3 * list(engines)
+    assert max(choice.gains.expected.shape[0] for choice in choices) < 30

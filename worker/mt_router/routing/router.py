@@ -1,6 +1,6 @@
 """The router: takes documents through the stages, decode, assess, choose and encode, a chunk at a time."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice, repeat
@@ -35,18 +35,23 @@ _BYTES_AT_ONCE = 1200 << 10  # Enough for common words' rows to stay in the cach
 _USUAL_WIDTH = 16  # lanes; with more domains than fit these, a chunk is shorter
 _LARGE_BLOCK = 30 << 20  # bytes; more than all of a chunk's arrays
 _LEAST_BYTES = 100  # for each document, so that a chunk of tiny or rejected ones ends too
+_MOST_SETS = 24  # of eligible engines in a chunk, since each set's gains are worked out for all of it
 
 
-def _chunks(documents: Iterable[Document | Rejection], most_bytes: int) -> Iterator[list[Document | Rejection]]:
-    chunk, size = [], 0
+def _in_chunks(
+    documents: Iterable[Document | Rejection], most_bytes: int, set_of: Callable[[Document], Hashable] | None
+) -> Iterator[list[Document | Rejection]]:
+    chunk, size, sets = [], 0, set()
     for document in documents:
         chunk.append(document)
         size += _LEAST_BYTES + (
             len(document.raw) * (len(document.targets) or 1) if isinstance(document, Document) else 0
         )
-        if size >= most_bytes:
+        if set_of and isinstance(document, Document):
+            sets.add(set_of(document))
+        if size >= most_bytes or len(sets) >= _MOST_SETS:
             yield chunk
-            chunk, size = [], 0
+            chunk, size, sets = [], 0, set()
     if chunk:
         yield chunk
 
@@ -105,12 +110,22 @@ class Router:
         self.field_names = FieldNames(settings) or None
         self._tenants = frozenset(tenant for engine in settings.engines.values() for tenant in engine.tenants or ())
         self.ruling_for = Rulebook(settings).ruling_for
-        self._policies = lru_cache(maxsize=1024 + 2 * len(settings.rules))(partial(_new_policy, settings, self.bundle))
+        varieties = len(self._tenants) + len(settings.rules)
+        self._has_many_sets = varieties > _MOST_SETS // 3
+        self._policies = lru_cache(maxsize=1024 + 2 * varieties)(partial(_new_policy, settings, self.bundle))
 
     @classmethod
     def from_config(cls, path: str | Path) -> "Router":
         """Load a router.toml and its bundle."""
         return cls(load_settings(path))
+
+    def _set_of(self, document: Document) -> Hashable:
+        """Return what is the same for documents that tenants and rules leave the same engines."""
+        ruling = self.ruling_for(document)
+        return document.tenant in self._tenants and document.tenant, frozenset(ruling.engines or ()), ruling.domain
+
+    def _chunks(self, documents: Iterable[Document | Rejection]) -> Iterator[list[Document | Rejection]]:
+        return _in_chunks(documents, self._chunk_bytes, self._set_of if self._has_many_sets else None)
 
     def decode(self, records: Iterable[bytes | None]) -> Iterator[Document | Rejection]:
         """Check each record of JSON."""
@@ -124,7 +139,7 @@ class Router:
         self, documents: Iterable[Document | Rejection], unavailable: Unavailable = _ALL_AVAILABLE, whole: bool = False
     ) -> Iterator[Answer]:
         """Do as `decide` does, for freshly decoded documents. With `whole`, split none."""
-        for chunk in _chunks(documents, self._chunk_bytes):
+        for chunk in self._chunks(documents):
             yield from self.encode(self.choose(self.assess(chunk, whole), unavailable))
 
     def encode(self, chosen: Iterable[Chosen]) -> list[Answer]:
@@ -158,7 +173,7 @@ class Router:
 
     def choose_records(self, records: Iterable[bytes | None]) -> Iterator[Chosen]:
         """Assess records of JSON and choose their engines, as `decide` does, but encode nothing."""
-        for documents in _chunks(self.decode(records), self._chunk_bytes):
+        for documents in self._chunks(self.decode(records)):
             yield from self.choose(self.assess(documents))
 
     def assess(self, documents: Sequence[Document | Rejection], whole: bool = False) -> list[Assessment | Rejection]:

@@ -54,7 +54,7 @@ def _having(corpus: Corpus, words: Collection[str]) -> Array:
     """Tell of each text whether it has any of the words."""
     wanted = set(words)
     is_wanted = np.array([word in wanted for word in corpus.words])
-    return np.logical_or.reduceat(is_wanted[corpus.sentences.ids], corpus.sentences.offsets[:-1])  # type: ignore[no-any-return]
+    return np.logical_or.reduceat(is_wanted[corpus.sentences.ids], corpus.sentences.offsets[:-1])
 
 
 def _stop_words(corpus: Corpus, language: str) -> set[str]:
