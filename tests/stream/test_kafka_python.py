@@ -24,7 +24,7 @@ from mt_router.config.client_options import REFUSED, ClientOptions
 from mt_router.config.kafka import Kafka
 from mt_router.stream import kafka_python
 from mt_router.stream.backend import Flaw, Unreachable
-from mt_router.stream.kafka_python.fetching import Budget, FetchedRecords
+from mt_router.stream.kafka_python.fetching import Budget, FetchedRecords, install
 
 CONSUMER, PRODUCER = "kafka.consumer.group:KafkaConsumer", "kafka.producer.kafka:KafkaProducer"
 FETCHER, COORDINATOR = "kafka.consumer.fetcher:Fetcher", "kafka.coordinator.consumer:ConsumerCoordinator"
@@ -43,6 +43,7 @@ RELIED_ON = {
     "_offset_fetch_futures": ("3647a86a", f"{COORDINATOR}.fetch_committed_offsets_async"),
     "_fetcher": ("68f4ca6e", f"{CONSUMER}.__init__", f"{FETCHER}._parse_fetched_data"),
     "_append": ("30636643", f"{FETCHER}._append", f"{FETCHER}.fetched_records"),
+    "_completed_fetches": ("01423fe5", f"{FETCHER}.fetch_records", f"{CONSUMER}._poll_once"),
     "_unpack_records": ("cf2214c6", f"{FETCHER}.PartitionRecords"),
     "_consume_aborted_transactions_up_to": (
         "68a203a2",
@@ -110,6 +111,12 @@ def test_a_failed_connection_leaves_no_thread_behind(client):
     with pytest.raises(Unreachable, match="cannot reach Kafka"):
         connect()
     wait_for(lambda: set(threading.enumerate()) <= before, "the threads to end", 10)
+
+
+@pytest.mark.parametrize(("answers", "is_idle"), [([], True), (["an answer"], False)])
+def test_a_fetcher_with_an_answer_waiting_is_not_idle(answers, is_idle):
+    install(fetcher := SimpleNamespace(_append=None, fetch_records=lambda: ({}, True), _completed_fetches=answers))
+    assert fetcher.fetch_records() == ({}, is_idle)
 
 
 def batch(records, offset=0, codec=0, magic=2, producer=-1):

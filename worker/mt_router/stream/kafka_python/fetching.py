@@ -73,11 +73,17 @@ class FetchedRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
 
 def install(fetcher: Any) -> Budget:
     """Make this one fetcher, and no other in the process, read our way. Set the budget before each poll."""
-    budget, append = Budget(), fetcher._append
+    budget, append, fetch_records = Budget(), fetcher._append, fetcher.fetch_records
 
     def append_within_budget(drained: Any, part: Any, most: int, update_offsets: bool) -> int:
         count: int = append(drained, part, most, update_offsets)
         return most if budget.size <= 0 else count  # The fetcher stops when it believes that it has `most`.
 
+    def fetch_without_oversleeping(*arguments: Any, **options: Any) -> tuple[Any, bool]:
+        # It calls itself idle, and the poll then sleeps, if an answer came just after it had looked for one.
+        records, is_idle = fetch_records(*arguments, **options)
+        return records, is_idle and not fetcher._completed_fetches
+
     fetcher.PartitionRecords, fetcher._append = partial(FetchedRecords, budget), append_within_budget
+    fetcher.fetch_records = fetch_without_oversleeping
     return budget
