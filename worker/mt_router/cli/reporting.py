@@ -114,8 +114,8 @@ def report(
     gathered = Gathered(_messages(reader, paths, settings))
     if reader.unreadable and not any(gathered.counts.values()):
         raise CorpusError(reader.first_unreadable)
-    # The end is fixed, so that the command draws the same sample from the topics later.
-    last = last or (None if paths else datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=1))
+    # The end is fixed, so that later traffic does not change the sample that the command draws.
+    last = last or (None if paths else now + timedelta(seconds=1))
     options = {"--since": first and first.isoformat(), "--until": last and last.isoformat(), "--tenant": tenant}
     selection = [*map(printable, paths), *(f"{name}={value}" for name, value in options.items() if value)]
     asked = Invocation(selection, ["-c", printable(config)] if config else [], words)

@@ -56,10 +56,11 @@ def _about_text(groups: Sequence[Group], drifts: Sequence[Drift], asked: Invocat
         )
 
 
-def _figures(one: EngineGain) -> str:
-    if not one["outcomes"]:
-        return f"'{one['engine']}' is not measured"
-    return "'{engine}' has {value:+.1f} points ({low:+.1f} to {high:+.1f}) on {outcomes:,} outcomes".format_map(one)
+def _figures(gains: Sequence[EngineGain]) -> str:
+    template = "'{engine}' has {value:+.1f} points ({low:+.1f} to {high:+.1f}) on {outcomes:,} outcomes"
+    measured = dict.fromkeys(template.format_map(one) for one in gains if one["outcomes"])
+    others = ", ".join(dict.fromkeys(f"'{one['engine']}'" for one in gains if not one["outcomes"]))
+    return "; ".join([*measured, *[f"nothing is measured of {others}"] * bool(others)])
 
 
 def _about_engines(gains: Sequence[EngineGain], asked: Invocation) -> Iterator[NextStep]:
@@ -69,13 +70,13 @@ def _about_engines(gains: Sequence[EngineGain], asked: Invocation) -> Iterator[N
         if one["is_by_gain"] and not (one["outcomes"] and one["low"] > 0):
             doubtful[one["source_lang"], one["target_lang"], one["high"] < 0].append(one)
     for (source, target, loses), own in doubtful.items():
-        pair, figures = f"{source or 'an unknown language'} to {target or 'any language'}", map(_figures, own)
+        pair = f"{source or 'an unknown language'} to {target or 'any language'}"
         yield NextStep(
             kind="measured_loss" if loses else "little_evidence",
             name=", ".join(dict.fromkeys(one["engine"] for one in own)),
             documents=sum(one["documents"] for one in own),
             finding=f"{'Outcomes show a loss' if loses else 'There is too little evidence of a gain'} from {pair}: "
-            f"{'; '.join(dict.fromkeys(figures))}.",
+            f"{_figures(own)}.",
             command=asked.command("trial", "MEMORY", "--from", source or "SOURCE", "--to", target or "TARGET"),
             then=f"MEMORY is a bilingual file of text like that traffic. Then run: {asked.command('build')}",
         )

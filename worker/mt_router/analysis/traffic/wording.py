@@ -52,7 +52,7 @@ def gain_sentences(gain: Gain | None, spend: float | None) -> list[str]:
 def _shares(counts: Mapping[str, int], most: int) -> str:
     total, commonest = sum(counts.values()), list(counts.items())[:most]
     shown = (f"{name} {count / total:.0%}" if 200 * count > total else f"{name} <1%" for name, count in commonest)
-    return ", ".join(shown) + ", …" * (len(counts) > most)
+    return ", ".join(shown) + "…" * (len(counts) > most)
 
 
 def _latency(row: Row) -> str:
