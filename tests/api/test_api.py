@@ -226,3 +226,18 @@ def test_rules_hold_on_every_path(new_api, monkeypatch):
         assert api.call(path, SENT | {"pin_engine": "manuals"}, "open")[1]["error"] == "invalid_pin"
     assert api.call("/translate", LIBRE | {"q": MANUALS, "api_key": "open"})[0] == 200
     assert 'mt_router_results_total{engine="news",outcome="translated"} 2.0' in api.call("/metrics", key="open")[1]
+
+
+def test_no_way_of_stating_a_tenant_or_metadata_is_passed_over(new_api):
+    rules = (f'[[rules]]\nwhen.{key} = "acme"\nengines = "news"\n' for key in ("tenant", "metadata.client"))
+    api, form = new_api("".join(rules)), "q=Hi&source=en&target=de&"
+    assert api.call("/translate?tenant=acme", LIBRE)[0] == 200
+    assert api.call("/translate", LIBRE | {"metadata": {"client": "acme"}})[0] == 200
+    assert api.call("/translate", f'{form}metadata={{"client":"acme"}}'.encode())[0] == 200
+    assert api.call("/translate", f"{form}metadata[client]=acme".encode())[0] == 400
+    assert api.call("/translate", LIBRE | {"tenantId": "acme"})[0] == 400
+    assert api.call("/v1/translate?tenant=acme", SENT)[0] == 400
+    translated = [line for line in api.call("/metrics")[1].splitlines() if 'outcome="translated"' in line]
+    assert [line for line in translated if "_total" in line] == [
+        'mt_router_results_total{engine="news",outcome="translated"} 3.0'
+    ]

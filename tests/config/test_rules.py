@@ -50,7 +50,16 @@ def loaded(tmp_path, text):
         ("engines = []", "engines: an empty list leaves no engine"),
         ('when = { tenant = "b" }\nengines = "private"', "it leaves no engine for tenant b"),
         ('when = { target_lang = ["de", "fr"] }\nengines = "law"', "it leaves no engine for target_lang fr"),
-        ('when = { tenant = "acme", format = "html" }\nengines = "private"', "it leaves no engine: rules 1 and 2"),
+        (
+            'when = { tenant = "acme", format = "html" }\nengines = "private"',
+            "it leaves no engine for tenant acme and format html: rules 1 and 2",
+        ),
+        (
+            'when = { tenant = ["acme", "b"] }\nengines = "private"',
+            "it leaves no engine for tenant acme: rules 1 and 2",
+        ),
+        ('when = { tenant = "acme*" }\ndomain = "law"', "when.tenant: there are no wildcards"),
+        ('when = { target_lang = "jp" }\ndomain = "law"', "when.target_lang: 'jp' is no language's tag"),
     ],
 )
 def test_a_mistake_names_its_rule(tmp_path, rule, message):

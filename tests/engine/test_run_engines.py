@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from collections import Counter
 
 import jsonschema
@@ -155,3 +156,18 @@ def test_only_run_engines_needs_the_result_topic(connected, engine):
     assert cli("topics", "--check", "-c", pipeline.config).returncode == 1
     pipeline.edit(f"connector = {inline_table(engine.connector())}", "")
     assert cli("topics", "--check", "-c", pipeline.config).returncode == 0
+
+
+def test_a_barred_decision_fails_unless_it_is_recent_and_looser_rules_follow(connected, engine, router):
+    rule = '[[rules]]\nwhen.tenant = "acme"\nengines = "general"\n'
+    pipeline, reader = connected(extra=rule, manuals=engine.connector())
+    for name, age_s in (("old", 3600), ("recent", 0)):
+        decision = router.route(document(f"{MANUALS}It is {name}.", id=name, tenant="acme", target_lang="de"))
+        timestamp = int(1000 * (time.time() - age_s))
+        pipeline.producer.produce(pipeline.topic("manuals"), json.dumps(decision), timestamp=timestamp)
+    pipeline.flush()
+    pipeline.run_engines()
+    reader.until(1)
+    assert ([(one["id"], one["error"]) for one in reader.drain()], engine.calls) == ([("old", "no_engine")], [])
+    pipeline.edit(rule, "")
+    assert reader.until(2)[1]["translation"].endswith("IT IS RECENT.")

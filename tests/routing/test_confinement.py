@@ -20,7 +20,8 @@ from mt_router.translation.diverting import divert
 NAMES, DOMAINS = ("e0", "e1", "e2", "e3", "e4"), ("government", "manuals", "news")
 CONNECTOR = {"kind": "python", "callable": "mt_router.translation.stand_in:capitals"}
 VALUES = {"tenant": ["a", "b"], "target_lang": ["de", "fr"], "format": ["text", "html"], "metadata.kind": ["x", "y"]}
-TEXTS = [MANUALS, NEWS, 2 * MANUALS + 2 * GOVERNMENT + 2 * NEWS, "Hi", "Zebras graze quietly beneath violet moons."]
+MIXED = 2 * MANUALS + 2 * GOVERNMENT + 2 * NEWS
+TEXTS = [MANUALS, NEWS, MIXED, MIXED, MIXED, "Hi", "Zebras graze quietly beneath violet moons."]
 
 
 def maybe(chance, value):
@@ -107,7 +108,7 @@ def ways_to_engines(router, sent, chance):
 def test_no_document_leaves_its_rules(router):
     confined = Counter()
 
-    @settings(max_examples=250)
+    @settings(max_examples=300)
     @given(st.randoms(use_true_random=True))
     def check(chance):
         engines, sections = random_sections(chance)

@@ -27,6 +27,8 @@ def decide(router, rules, sent, engines=None, **sections):
     [
         ({"tenant": ["a", "b"]}, {"tenant": "b"}, {"tenant": "c"}),
         ({"tenant": "a"}, {"tenant": "a"}, {}),
+        ({"tenant": "Acme "}, {"tenant": " ACME"}, {"tenant": "acme-2"}),
+        ({"metadata.kind": "ui"}, {"metadata": '{"kind": "UI"}'}, {"metadata": '{"kind": "ui"'}),
         ({"source_lang": "en"}, {"source_lang": "EN_gb"}, {"source_lang": "de"}),
         ({"source_lang": "en"}, {"source_lang": None}, {"source_lang": None, "text": "Hi"}),
         ({"target_lang": "pt-BR"}, {"target_lang": "pt-BR"}, {"target_lang": "pt-PT"}),
@@ -84,6 +86,11 @@ def test_a_document_waits_for_its_only_engine(router):
 def test_without_a_fallback_a_general_engine_stands_in_before_a_specialist(router):
     rules, own = [{"engines": ["news", "manuals", "own"]}], {"own": {}}
     assert [decide(router, rules, document(text), own)["engine"] for text in (MANUALS, "Hi")] == ["manuals", "own"]
+
+
+def test_a_canary_does_not_stand_in_ahead_of_its_engine(router):
+    engines = {"manuals": {"domains": "manuals", "canary": {"engine": "new", "share": 0}}, "new": {}}
+    assert decide(router, [{"engines": ["new", "manuals"]}], document("Hi"), engines)["engine"] == "manuals"
 
 
 def test_the_gain_of_a_specialist_that_stands_in_still_counts_from_the_general_engine(router):

@@ -35,19 +35,25 @@ def test_an_engine_that_is_down_diverts_only_what_may_leave_it(router, engines, 
     assert vendor.texts == ["Open words."]
 
 
-def test_a_decision_from_before_a_rule_does_not_reach_the_engine_that_it_bars(router, engines, vendor):
-    record = json.dumps(document(tenant="acme", target_lang="de", pin_engine="vendor")).encode()
+@pytest.mark.parametrize(
+    ("name", "error"), [("tenant", "no_engine"), ("customer", "no_engine"), ("tenantId", "misnamed_field")]
+)
+def test_a_decision_from_before_a_rule_does_not_reach_the_engine_that_it_bars(router, engines, vendor, name, error):
+    record = json.dumps(document(target_lang="de", pin_engine="vendor") | {name: "acme"}).encode()
     (answer,) = with_settings(router, engines).decide([record])
 
     async def run():
-        translator = Translator(with_settings(router, engines, rules=RULES), Metrics(), 1)
+        translator = Translator(
+            with_settings(router, engines, rules=RULES, fields={"customer": "tenant"}), Metrics(), 1
+        )
         try:
             return await translator.results(record, answer)
         finally:
             await translator.close()
 
     (result,) = asyncio.run(run())
-    assert (result["error"], "rule 1 of [[rules]]" in result["message"], vendor.calls) == ("no_engine", True, [])
+    assert (result["error"], vendor.calls) == (error, [])
+    assert ("rule 1 of [[rules]]" in result["message"]) == (error == "no_engine")
 
 
 def test_a_result_is_marked_as_a_canarys_and_its_spend_is_counted(router, engines, vendor):
@@ -67,4 +73,10 @@ def test_a_file_is_confined_by_the_tenant_on_the_command_line(sample, tmp_path, 
     (file := tmp_path / "guide.txt").write_text(MANUALS)
     assert cli_here("translate", "-c", config, file, "--to", "de", "--tenant", "acme").returncode == 0
     assert cli_here("trial", "-c", config, file, "--from", "en", "--to", "fr", "--tenant", "acme").returncode == 0
+    for name, text in {
+        "rows.csv": "en,fr,Tenant\nShut it.,Fermez.,acme",
+        "rows.jsonl": '{"en": "Shut it.", "fr": "Fermez.", "tenant": "acme"}',
+    }.items():
+        (tmp_path / name).write_text(text)
+        assert "which only documents can state" in cli_here("trial", "-c", config, tmp_path / name).stderr
     assert (len(engine.texts), vendor.calls) == (6, [])

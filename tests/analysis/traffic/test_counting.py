@@ -119,6 +119,17 @@ def test_tenants_past_the_limit_are_summed_and_none_is_lost(router, tmp_path, mo
     assert (len(report["by_tenant"]), column(report, "by_tenant", "documents")["(other)"]) == (11, 90)
 
 
+def test_a_few_decisions_do_not_hide_the_traffic_of_many_results(config, tmp_path):
+    report = report_of(routed_file(config, SENT[:1], tmp_path), translated(config, SENT), "-c", config)
+    assert report["total"]["documents"] == 6
+
+
+def test_an_engine_whose_documents_were_all_diverted_has_a_row(config, tmp_path):
+    config.write_text(config.read_text().replace("price = 1000", "drained = true"))
+    report = report_of(routed_file(config, SENT[:3], tmp_path), translated(config, SENT[:3]))
+    assert column(report, "by_engine", "diverted") == {"general": 0, "manuals": 3}
+
+
 def test_one_tenant_can_be_chosen(decisions):
     assert report_of(decisions, "--tenant", "acme")["total"]["engines"] == {"manuals": 3}
 
@@ -161,7 +172,7 @@ def test_a_bad_line_is_named_and_the_rest_is_reported(decisions, line):
         (["nowhere.jsonl"], "nowhere.jsonl: No such file"),
         (["sent.jsonl", "--since", "01/02/2027"], "--since: write a date such as"),
         (["sent.jsonl", "--since", "1d", "--until", "2d"], "--since must come before --until"),
-        (["sent.jsonl", "--html", "sent.jsonl"], "none of the files to read"),
+        (["sent.jsonl", "--html", "sent.jsonl"], "sent.jsonl exists and is no page"),
         ([], "router.toml: No such file"),
     ],
 )

@@ -59,6 +59,13 @@ def test_with_outcomes_it_is_measured_and_only_doubtful_engines_need_a_trial(own
     ]
 
 
+def test_with_a_point_value_the_size_of_a_gain_is_learnt(own_sample):
+    priced = own_sample.read_text().replace("[engines.manuals]\n", "[engines.manuals]\nprice = 8\n")
+    own_sample.write_text(f"{priced}[routing]\npoint_value = 1\n")
+    assert Router.from_config(own_sample).route(SENT[0])["reason"] == "best_value"
+    assert Router.from_config(taught(own_sample, {"manuals": 12})).route(SENT[0])["engine"] == "manuals"
+
+
 def test_a_measurement_counts_only_for_the_bundle_that_it_is_of(own_sample, tmp_path):
     decisions = routed_file(own_sample, SENT[:1], tmp_path)
     assert report_of(decisions, "-c", taught(own_sample, {"manuals": -9, "news": 9}))["gain"]["basis"] == "expected"

@@ -55,10 +55,11 @@ def test_a_tenants_own_engine_is_not_left_for_a_tie():
     assert chosen(engines, tenant="acme")[0] == "own"
 
 
-def test_a_free_specialist_gets_other_text_only_once_it_is_measured():
-    engines = {"b": {"domains": "b"}, "unused": {}, "general": {"fallback": True, "price": 100}}
-    assert chosen(engines, point_value=1)[0] == "general"
-    assert chosen(engines, point_value=1, learnt=learnt_levels(b=0, general=0)) == ("b", "best_value")
+def test_a_free_specialist_gets_other_text_sooner_once_it_is_measured():
+    engines = {"unused": {}, "b": {"domains": "b"}, "general": {"fallback": True, "price": 10}}
+    assert [chosen(engines, point_value=value)[0] for value in (1.8, 1.9)] == ["b", "general"]
+    assert chosen(engines, point_value=7, learnt=learnt_levels(b=0, general=0)) == ("b", "best_value")
+    assert chosen(engines, point_value=1, learnt=learnt_levels(b=-20, general=0))[0] == "general"
 
 
 def test_a_pin_is_paid_for():

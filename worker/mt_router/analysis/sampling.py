@@ -13,11 +13,13 @@ from mt_router.analysis.labelled import Labelled, reference_file, references
 from mt_router.corpora.finding import named_language
 from mt_router.corpora.jsonl import read_objects
 from mt_router.corpora.reading import document_names, format_of, is_one_language, read_aligned, read_units
+from mt_router.corpora.tables import layout_of
 from mt_router.corpora.units import is_unstated, texts_in
 from mt_router.errors import CorpusError
 from mt_router.messages import languages
 from mt_router.messages.outcome import Text
 from mt_router.messages.rejection import Rejection
+from mt_router.routing.field_names import FieldNames
 from mt_router.routing.router import Router
 
 _RUN = 10  # consecutive texts that are drawn together, since neighbours help to tell gain from noise
@@ -107,6 +109,18 @@ def _segments(path: Path, defaults: Defaults, po_source: str) -> Iterator[Candid
         raise CorpusError(f"{path}: no {source} text")
 
 
+def _refuse_owners(path: Path, source: str | None, names: FieldNames) -> None:
+    """Refuse a bilingual file that says whose each text is. Only documents are read for that, so no rule would hold."""
+    labels: Iterable[str] = ()
+    if format_of(path) == "jsonl":
+        labels = (name for fields in read_objects(path, _EXAMPLE) for name in fields or ())
+    elif format_of(path) == "table":
+        labels = layout_of(path, source).labels
+    if label := next(filter(names.bears_on_rules, labels), None):
+        remedy = f"write it as documents, such as {_EXAMPLE}, or as a file for each tenant to give with --tenant"
+        raise CorpusError(f"{path}: the engines are chosen by its '{label}', which only documents can state; {remedy}")
+
+
 def _candidates(paths: Sequence[Path], defaults: Defaults, router: Router) -> Iterator[Candidate]:
     """Read every file. Of `x.en` and `x.de`, the second is the reference of the first."""
     named = list(dict.fromkeys(filter(None, map(named_language, paths))))
@@ -117,6 +131,8 @@ def _candidates(paths: Sequence[Path], defaults: Defaults, router: Router) -> It
         if _holds_documents(path):
             yield from _documents(path, defaults, router)
         elif not ((tag := named_language(path)) and languages.related(defaults.target_lang or "und", [tag])):
+            if router.field_names:
+                _refuse_owners(path, defaults.source_lang, router.field_names)
             yield from _segments(path, defaults, router.settings.profiles.po_source_lang)
 
 

@@ -14,6 +14,7 @@ from mt_router.config.settings import Settings
 from mt_router.messages import languages
 from mt_router.messages.rejection import Rejection
 from mt_router.routing.decoding import MOST_REPEATED_BYTES
+from mt_router.routing.field_names import FieldNames
 from mt_router.text import detection
 from mt_router.translation.connectors.libretranslate import code_of
 
@@ -44,10 +45,10 @@ async def _fields(request: web.Request) -> Mapping[str, Any]:
         fields = None
     if not isinstance(fields, dict):
         raise _invalid("the body is not a JSON object")
-    return fields
+    return {**request.query, **fields}
 
 
-def _document(fields: Mapping[str, Any]) -> tuple[list[str], dict[str, object]]:
+def _document(fields: Mapping[str, Any], names: FieldNames | None) -> tuple[list[str], dict[str, object]]:
     """Return the texts, and the fields that their documents share."""
     for name in ("q", "source", "target"):
         if not fields.get(name):
@@ -62,8 +63,10 @@ def _document(fields: Mapping[str, Any]) -> tuple[list[str], dict[str, object]]:
     source, target = (_OLD_CODES.get(fields[name].lower(), fields[name]) for name in ("source", "target"))
     if max(map(len, (source, target, text_format))) > 80:
         raise _invalid("source, target or format is too long")
-    # The protocol has neither, but a caller who adds one expects the rules to see it.
-    ours = {name: fields[name] for name in ("tenant", "metadata") if isinstance(fields.get(name), str | dict)}
+    # The protocol has no tenant or metadata, but a caller who adds one expects the rules to see it.
+    ours = {name: value for name, value in fields.items() if names and names.bears_on_rules(name)}
+    if not all(isinstance(value, str | int | float | list | dict | None) for value in ours.values()):
+        raise _invalid("tenant and metadata cannot be files")
     if len(texts) * len(orjson.dumps(ours)) > MOST_REPEATED_BYTES:
         raise _invalid("tenant or metadata is too long to go with each text")
     return texts, {"id": 0, "source_lang": source, "target_lang": target, "format": text_format, **ours}
@@ -82,7 +85,7 @@ async def translate(request: web.Request) -> web.Response:
     """Translate each text as a document of its own."""
     service, fields = request.app[SERVICE], await _fields(request)
     caller = service.access.caller(request, fields.get("api_key"), _WRONG_KEY)
-    texts, shared = _document(fields)
+    texts, shared = _document(fields, service.translator.router.field_names)
     records = [orjson.dumps(shared | {"text": text}) for text in texts]
     _, answers = await service.decide(request, records, caller)
     if rejection := next((answer for answer in answers if isinstance(answer, Rejection)), None):

@@ -3,7 +3,7 @@
 import orjson
 from aiohttp import web
 
-from mt_router.api.answers import json_answer, status_of
+from mt_router.api.answers import Refusal, json_answer, status_of
 from mt_router.api.service import SERVICE
 from mt_router.messages.document import Document
 from mt_router.messages.rejection import Rejection, each_of
@@ -14,6 +14,8 @@ async def _decided(request: web.Request, whole: bool) -> tuple[bytes, Answer, bo
     """Return the request's document, the router's answer, and whether it is for a list of targets."""
     service = request.app[SERVICE]
     caller = service.access.caller(request)
+    if (names := service.translator.router.field_names) and any(map(names.bears_on_rules, request.query)):
+        raise Refusal(400, "invalid_request", "tenant and metadata belong in the document, and not in the query")
     record = await service.received(service.sized(request).read())
     (document,), (answer,) = await service.decide(request, [record], caller, whole)
     return (

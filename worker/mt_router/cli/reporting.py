@@ -102,8 +102,10 @@ def report(
     first, last = _time("--since", since, now), _time("--until", until, now)
     if first and first >= (last or datetime.max.replace(tzinfo=UTC)):
         raise ConfigError("--since must come before --until")
-    if html and (not html.parent.is_dir() or any(path.resolve() == html.resolve() for path in paths)):
-        raise ConfigError(f"--html: {html} must be in a folder that exists, and none of the files to read")
+    if html and not html.parent.is_dir():
+        raise ConfigError(f"--html: the folder of {html} does not exist")
+    if html and html.is_file() and html.suffix.lower() not in (".html", ".htm"):
+        raise ConfigError(f"--html: {html} exists and is no page; name the page to write, as in --html report.html")
     from mt_router.analysis.traffic.advice import Invocation
     from mt_router.analysis.traffic.gathering import Gathered
     from mt_router.analysis.traffic.making import make_report
@@ -112,7 +114,7 @@ def report(
     since_ms, until_ms = (max(1, int(1000 * time.timestamp())) if time else None for time in (first, last))
     reader = Reader(Selection(since_ms, until_ms, tenant))
     gathered = Gathered(_messages(reader, paths, settings))
-    if reader.unreadable and not any(gathered.counts.values()):
+    if reader.unreadable and not (reader.unselected or any(gathered.counts.values())):
         raise CorpusError(reader.first_unreadable)
     # The end is fixed, so that later traffic does not change the sample that the command draws.
     last = last or (None if paths else now + timedelta(seconds=1))

@@ -48,6 +48,9 @@ def _announce(settings: Settings, plan: "Plan", total: int, out: Path) -> None:
         note(f"warning: left out, being drained or without a connector: {', '.join(sorted(plan.left_out))}")
     for reason, count in plan.skipped.items():
         note(f"warning: left out {count:,} text(s) {reason}")
+    nameless = sum(not task.candidate.fields.get("tenant") for task in plan.tasks)
+    if nameless and any(rule.engines and rule.when.tenant for rule in settings.rules):
+        note(f"warning: {nameless:,} text(s) have no tenant, so no tenant's rule confines them; --tenant gives one")
     if lacking := sum(not task.candidate.reference for task in plan.tasks):
         note(f"warning: {lacking:,} text(s) have no reference; add one or scores to each outcome, or `build` skips it")
 

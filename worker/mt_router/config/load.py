@@ -24,7 +24,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8, as TOML must be; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        remedy = 'put text in straight quotes ("…"), write each key once, and use / in paths'
+        remedy = 'put text in straight quotes ("…"), write each key and table once, and use / in paths'
         raise ConfigError(f"{path}: not valid TOML: {error}; {remedy}") from None
 
 

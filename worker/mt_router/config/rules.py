@@ -14,21 +14,27 @@ MOST_RULES = 10_000
 METADATA = "metadata."
 LANGUAGE_KEYS = ("source_lang", "target_lang")
 Fact = tuple[str, str]  # a key of `when`, and one of its values
+Conditions = Mapping[str, frozenset[str]]
 
 
 def as_text(value: object) -> str | None:
-    """Spell a value of `metadata` as rules compare it, so that 42 matches "42". Returns None if it is no scalar."""
+    """Spell a tenant or a value of `metadata` as rules compare it, or return None if it is no scalar.
+
+    So 42 matches "42", and a slip of letter case or a stray space takes no document out of its rules.
+    """
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return str(value) if isinstance(value, str | int | float) else None
+    return str(value).strip().casefold() if isinstance(value, str | int | float) else None
 
 
 def _texts(written: Any) -> list[str]:
     texts = [as_text(value) for value in (written if isinstance(written, list) else [written])]
     if None in texts:
         raise ValueError("should be a string, a number, true or false, or a list of them")
+    if any(text and "*" in text for text in texts):
+        raise ValueError("there are no wildcards; list the values, or leave the key out to match all documents")
     return [text for text in texts if text is not None]
 
 
@@ -47,6 +53,8 @@ def _stated(value: str) -> str:
 def _determined(tag: str) -> str:
     if tag == "und":
         raise ValueError("'und' counts as absent in a document, so it can never match")
+    if not languages.is_registered(tag):
+        raise ValueError(f"'{tag}' is no language's tag; write one such as 'ja' or 'pt-BR'")
     return tag
 
 
@@ -68,7 +76,7 @@ class When(Section):
     """A rule's `when`. A document must match every key, and any one of a key's values."""
 
     tenant: Annotated[list[Annotated[str, AfterValidator(_stated)]], BeforeValidator(_texts), _Some] | None = Field(
-        None, description="A tenant, or a list of them, exactly as documents spell it."
+        None, description="A tenant, or a list of them, in any letter case."
     )
     source_lang: _Languages | None = Field(None, description="BCP 47 ranges of the stated or detected source.")
     target_lang: _Languages | None = Field(None, description="BCP 47 ranges of the target.")
@@ -101,14 +109,13 @@ class When(Section):
         others = {"target_lang": self.target_lang, "source_lang": self.source_lang, "format": self.format}
         return {key: frozenset(values) for key, values in (own | others).items() if values}
 
-    def includes(self, other: "When") -> bool:
-        """Tell whether this matches every document that `other` does."""
+    def includes(self, theirs: Conditions) -> bool:
+        """Tell whether this matches every document that meets those conditions."""
 
         def has(key: str, value: str) -> bool:
             own = self.conditions[key]
             return any(languages.covers(tag, value) for tag in own) if key in LANGUAGE_KEYS else value in own
 
-        theirs = other.conditions
         return all(key in theirs and all(has(key, value) for value in theirs[key]) for key in self.conditions)
 
 

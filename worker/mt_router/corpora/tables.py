@@ -123,9 +123,14 @@ def read_rows(path: Path, layout: Layout) -> Iterator[Unit]:
             yield Unit([(column.language_in(row), row[column.position]) for column in columns], source=source)
 
 
-def read_table(path: Path, wanted: str | None) -> Iterator[Unit]:
-    """Find a table's header, and read the rows below it."""
+def layout_of(path: Path, wanted: str | None) -> Layout:
+    """Find a table's header. Raises `CorpusError` if it has none."""
     separators = ",;\t|" if ".csv" in path.name.lower() else "\t,;|"
     if not (layout := find_layout(list(islice(read_lines(path), LINES_JUDGED)), separators, wanted)):
         raise CorpusError(f"{path}, line 1: no header names the columns' languages; add one, such as `en,de`")
-    return read_rows(path, layout)
+    return layout
+
+
+def read_table(path: Path, wanted: str | None) -> Iterator[Unit]:
+    """Find a table's header, and read the rows below it."""
+    return read_rows(path, layout_of(path, wanted))

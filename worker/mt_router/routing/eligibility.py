@@ -57,7 +57,8 @@ class EligibleEngines:
         self.general = next((name for name in (*self.bases, *serving) if engines[name].fallback), None)
         if ruling.engines and not self.fallbacks:  # The owner chose these for all of the text, whatever its domain.
             left = (name for name in ruling.engines if name in self.names)
-            self.fallbacks = sorted(left, key=lambda name: bool(engines[name].domains))
+            canaries = {canary.engine for name in self.names if (canary := engines[name].canary)}
+            self.fallbacks = sorted(left, key=lambda name: (name in canaries, bool(engines[name].domains)))
         self.specialists = [[name for name in self.names if domain in engines[name].domains] for domain in domains]
         self.domains_of = {
             name: [domain for domain, specialists in enumerate(self.specialists) if name in specialists]

@@ -18,13 +18,14 @@ _LOOK_ALIKES = {
         f"(?:target|tgt|trg|to|output|dest|destination){_LANGUAGE}|{_LANGUAGE}(?:target|tgt|to|pair)"
     ),
     "tenant": re.compile("x?tenants?(?:id|name|key|code|slug)?"),
-    "metadata": re.compile("meta(?:data)?"),
+    "metadata": re.compile("meta|metadata.*"),
 }
 # These have other uses too, so they count only when their value is a language.
 _LOOK_ALIKES_BY_VALUE = {
     "source_lang": re.compile(f"source|src|from|sl|{_LANGUAGE}"),
     "target_lang": re.compile("targets?|tgt|to|tl"),
 }
+_OF_THE_OWNER = {"tenant", "metadata"}
 _LONGEST_NAME = 40
 
 
@@ -69,6 +70,11 @@ class FieldNames:
     def __bool__(self) -> bool:
         """Tell whether any document needs looking at."""
         return bool(self._mapped or self._routed_by)
+
+    def bears_on_rules(self, name: str) -> bool:
+        """Tell whether a field of this name would say whose text it is, to engines or rules that go by that."""
+        resemblance = None if name in self._known or len(name) > _LONGEST_NAME else _resembles(name)
+        return self._mapped.get(name, resemblance[0] if resemblance else name) in self._routed_by & _OF_THE_OWNER
 
     def missing(self, fields: dict[str, Any]) -> dict[str, Any]:
         """Return our fields that a document has only under mapped names. Raises `Rejection` for any other name."""

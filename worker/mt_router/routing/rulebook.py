@@ -1,8 +1,11 @@
 """Finds the `[[rules]]` that match a document, and what they come to together."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import NamedTuple
+
+import orjson
 
 from mt_router.config.rules import LANGUAGE_KEYS, METADATA, Fact, RuleIndex, as_text
 from mt_router.config.settings import Settings
@@ -34,6 +37,9 @@ def _values_at(metadata: object, path: str) -> Iterator[object]:
             yield from _values_at(item, path)
     elif not path:
         yield metadata
+    elif type(metadata) is str and metadata.lstrip().startswith("{"):  # Forms and some producers send JSON as a string.
+        with suppress(orjson.JSONDecodeError, RecursionError):
+            yield from _values_at(orjson.loads(metadata), path)
     elif type(metadata) is dict:
         end = -1
         while end < len(path):
@@ -91,7 +97,7 @@ class Rulebook:
         """Apply the rules to a document with one target or none, whose language is stated or already detected."""
         if not self._has_rules:
             return NO_RULING
-        facts = [("tenant", document.tenant), ("format", document.format)]
+        facts = [("tenant", as_text(document.tenant)), ("format", document.format)]
         if (metadata := document.metadata) is not None:
             for key, path in self._paths.items():
                 facts += [(key, as_text(value)) for value in _values_at(metadata, path)]

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import subprocess
 import sys
 import threading
@@ -22,6 +23,7 @@ from mt_router.routing.warming import warm_up
 REJECTED = "(rejected)"
 LOAD_S, DECIDE_S = 600, 120  # Generous, since the process gives way to all others, and may have to compile.
 _NICENESS = 10
+_LIVE_REMEDY = re.compile("; (run `mt-router|name the file with -c).*")  # It would act on the live files.
 
 
 class Broken(Exception):
@@ -110,7 +112,7 @@ def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
         while True:
             _send(answers, list(map(engines_of, router.decide(*pickle.load(requests)))))
     except RouterError as error:
-        _send(answers, str(error))
+        _send(answers, _LIVE_REMEDY.sub("", str(error)))
     except Exception as error:
         _send(answers, f"it failed with {type(error).__name__}")
 

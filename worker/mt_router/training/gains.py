@@ -41,6 +41,7 @@ class _Trial(NamedTuple):
     chosen: Array  # the figure of the engine that it chooses: the mean for the example alone, and within its passage
     errors: Array  # squared
     choices: Array  # those engines, as [example, alone | within its passage]
+    expected: Array  # the gains that it expects, likewise and by engine
     name: str = ""
     fit: Callable[[Array], Fitted] | None = None
 
@@ -76,11 +77,12 @@ def _with_passages(texts: list[str], passages: Array) -> list[Content]:
     return [*texts, *joined]
 
 
-def _choose(measured: Measurements, usual_order: Array) -> tuple[_Trial, Interval]:
+def _choose(measured: Measurements, usual_order: Array, is_priced: bool) -> tuple[_Trial, Interval]:
     """Return the model to keep, or else the prior, and the held-out gain over the prior of the best one.
 
     Whether there is anything to learn is tested on the errors of prediction, to which every engine contributes on
-    every example. A gain comes only from the choices that change, and is too noisy to demand as much of.
+    every example. A gain comes only from the choices that change, and is too noisy to demand as much of. Against prices
+    the size of a gain counts too, so a model is then also kept if it only predicts better than the prior.
     """
     count = len(measured.figures)
 
@@ -91,7 +93,9 @@ def _choose(measured: Measurements, usual_order: Array) -> tuple[_Trial, Interva
     def judge(expected: Array) -> _Trial:
         best = np.where(measured.present[:, None], expected - 1e-9 * usual_order, -np.inf).argmax(axis=2)
         errors = centred(expected[:, 0] - measured.figures, measured.present) ** 2
-        return _Trial(np.take_along_axis(measured.figures, best, axis=1).mean(axis=1), errors.sum(axis=1), best)
+        return _Trial(
+            np.take_along_axis(measured.figures, best, axis=1).mean(axis=1), errors.sum(axis=1), best, expected
+        )
 
     def trial(name: str, fit: Callable[[Array], Fitted]) -> _Trial:
         expected = held_out(measured.documents, lambda seen, unseen: both_ways(fit(seen).expected)[unseen])
@@ -108,19 +112,30 @@ def _choose(measured: Measurements, usual_order: Array) -> tuple[_Trial, Interva
     for richer in (trial("levels, words and clusters", measured.clusters), trial("levels and words", measured.words)):
         best = richer if is_closer(richer, best) and gain(richer, best).exceeds(_BETTER) else best
     found = gain(best, prior)
-    return best if is_closer(best, all_equal) and found.exceeds(_BETTER) else prior, found
+    is_useful = found.exceeds(_BETTER) or (is_priced and is_closer(best, prior))
+    return best if is_closer(best, all_equal) and is_useful else prior, found
 
 
-def _gains_when_chosen(measured: Measurements, choices: Array, engines: Sequence[str]) -> dict[str, MeasuredGain]:
+def _gains_when_chosen(measured: Measurements, kept: _Trial, engines: Sequence[str]) -> dict[str, MeasuredGain]:
     """Measure each engine against the base on the examples that it would get, for `report` to weigh by traffic."""
     found, base = {}, measured.base
     for column, name in enumerate(engines):
-        shares = (choices == column).mean(axis=1) * measured.present[:, base]
+        is_chosen = (kept.choices == column) & measured.present[:, [base]]
+        shares = is_chosen.mean(axis=1)
         rows = np.flatnonzero(shares)
         names, documents = np.unique(measured.documents[rows], return_inverse=True)
         if column != base and len(rows) >= FEWEST_OUTCOMES and len(names) >= FEWEST_DOCUMENTS // 2:
             gains = measured.figures[rows, column] - measured.figures[rows, base]
-            found[name] = MeasuredGain(len(rows), interval(gains, (measured.weights * shares)[rows], documents))
+            leads, weights = (
+                kept.expected[..., column] - kept.expected[..., base],
+                is_chosen * measured.weights[:, None],
+            )
+            expected = [
+                float(np.average(lead, weights=own)) for lead, own in zip(leads.T, weights.T, strict=True) if own.any()
+            ]
+            found[name] = MeasuredGain(
+                len(rows), interval(gains, (measured.weights * shares)[rows], documents), expected
+            )
     return found
 
 
@@ -165,9 +180,10 @@ def learn_gains(
         is_general=np.array([not estimator.eligible.domains_of[name] for name in engines]),
         base=next(fallbacks, int((figures.sum(axis=0) / np.maximum(present.sum(axis=0), 1)).argmax())),
     )
-    best, lesson.gain = _choose(measured, np.array([order.index(name) for name in engines]))
+    usual_order = np.array([order.index(name) for name in engines])
+    best, lesson.gain = _choose(measured, usual_order, settings.routing.point_value is not None)
     if engines[measured.base] in usual.fallbacks[:1]:
-        lesson.over, lesson.engines = engines[measured.base], _gains_when_chosen(measured, best.choices, engines)
+        lesson.over, lesson.engines = engines[measured.base], _gains_when_chosen(measured, best, engines)
     if not best.fit:
         return None, lesson, warnings
     lesson.learnt = best.name

@@ -33,7 +33,7 @@ def learning_digest(settings: Settings, outcomes: Outcomes, language: str, profi
     engines = [(name, engine.model_dump(exclude=_ONLY_FOR_SERVING)) for name, engine in settings.engines.items()]
     rules = rules_for(language, settings.profiles.split_clitics)
     made_from = profiles[language].digest if language in profiles else rules
-    routing = settings.routing.model_dump(exclude={"point_value"})
+    routing = settings.routing.model_dump() | {"point_value": settings.routing.point_value is not None}
     return digest_of(made_from, outcomes.digests[language].hexdigest(), engines, routing, settings.quality)
 
 

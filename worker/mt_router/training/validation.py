@@ -35,6 +35,7 @@ class MeasuredGain:
 
     outcomes: int
     gain: Interval
+    expected: list[float]  # the mean gain that the router expected of those, each alone and within its passage
 
 
 @dataclass

@@ -3,11 +3,9 @@
 import asyncio
 import time
 from collections.abc import Callable, Collection, Sequence, Set
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
-from mt_router.config.rules import place_of
 from mt_router.config.settings import Settings
 from mt_router.messages.rejection import Cause, Rejection, each_of
 from mt_router.messages.result import Error, Failure
@@ -15,7 +13,6 @@ from mt_router.routing.encoding import Answer, EncodedDecision
 from mt_router.routing.router import Router
 from mt_router.runtime import logs
 from mt_router.runtime.metrics import Metrics
-from mt_router.text import detection
 from mt_router.translation.assignments import Assignment, Fields, joined, rejected_result
 from mt_router.translation.batching import Job
 from mt_router.translation.connectors import connect
@@ -23,6 +20,7 @@ from mt_router.translation.connectors.protocol import Connector
 from mt_router.translation.content import by_size, translate_content
 from mt_router.translation.dispatcher import Dispatcher, Down
 from mt_router.translation.diverting import divert
+from mt_router.translation.rechecking import check_rules
 
 _LOOK_AGAIN_S = 10  # for another engine, which may itself have come back
 
@@ -90,20 +88,13 @@ class Translator:
             if decision := await by_size(size, partial(divert, router, assignment, unusable)):
                 raise _Diverted(decision)
 
-    def _check_rules(self, assignment: Assignment) -> None:
-        """Hold a decision to today's rules, since it may have waited on its topic from before they were written."""
-        document = assignment.document
-        if self.router.settings.rules and document.source_lang and "detected_lang" in assignment.fields:
-            words = detection.sample(document.content) or ""  # The router's rules saw the script too.
-            document = replace(document, source_lang=detection.with_script(document.source_lang, words))
-        if not (ruling := self.router.ruling_for(document)).allows(assignment.engine):
-            message = f"engine {assignment.engine} is now barred by {place_of(ruling.confining)}; send it again"
-            raise Failure(Cause.NO_ENGINE, message)
-
     async def _send(self, assignment: Assignment, closed: Callable[[], Set[str]], texts: list[str]) -> list[str]:
-        name, job = assignment.engine, None
+        name, job, checked_by = assignment.engine, None, None
         while dispatcher := self.dispatchers.get(name):
-            self._check_rules(assignment)
+            if self.router.settings.rules and checked_by is not self.router:
+                checked_by = self.router
+                await by_size(len(assignment.document.raw), partial(check_rules, checked_by, assignment))
+                continue  # A reload may have come meanwhile.
             job = job or Job(texts, assignment.pair(self.router.settings.engines[name]))
             try:
                 return await dispatcher.translate(job)

@@ -60,7 +60,7 @@ def _figures(gains: Sequence[EngineGain]) -> str:
     template = "'{engine}' has {value:+.1f} points ({low:+.1f} to {high:+.1f}) on {outcomes:,} outcomes"
     measured = dict.fromkeys(template.format_map(one) for one in gains if one["outcomes"])
     others = ", ".join(dict.fromkeys(f"'{one['engine']}'" for one in gains if not one["outcomes"]))
-    return "; ".join([*measured, *[f"nothing is measured of {others}"] * bool(others)])
+    return "; ".join([*measured, *[f"nothing is measured of {others} on such text"] * bool(others)])
 
 
 def _about_engines(gains: Sequence[EngineGain], asked: Invocation) -> Iterator[NextStep]:

@@ -33,6 +33,7 @@ class Breakdown:
 
     def __init__(self, gathered: Gathered, engines: Mapping[str, Engine]) -> None:
         self._gathered, self._engines, self._delays = gathered, engines, list(gathered.delays)
+        self._diverted = gathered.decisions.diverted | gathered.results.diverted  # A result repeats its decision's.
 
     def _counts_errors(self, ledger: Ledger, engine: str) -> bool:
         """Tell whether a side's errors count. `route` and `translate` both print a rejection, which is one error."""
@@ -80,11 +81,13 @@ class Breakdown:
     def total(self) -> Row:
         """Sum up all the traffic."""
         rows = self._rows(_DAY, lambda _: "all", self._gathered.traffic)
-        return rows[0] if rows else self._row("all", [], Counter(), [])
+        return (rows[0] if rows else self._row("all", [], Counter(), [])) | {"diverted": self._diverted.total()}
 
     def by_engine(self) -> list[Row]:
         """List the engines, the busiest first."""
-        return self._rows(_DAY, lambda key: key[1], self._gathered.traffic)
+        rows = {row["name"]: row for row in self._rows(_DAY, lambda key: key[1], self._gathered.traffic)}
+        rows |= {name: self._row(name, [], Counter(), []) for name in sorted(self._diverted.keys() - rows.keys())}
+        return [row | {"diverted": self._diverted[name]} for name, row in rows.items()]
 
     def by_reason(self) -> list[Row]:
         """List the reasons, the commonest first."""

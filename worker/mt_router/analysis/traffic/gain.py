@@ -12,17 +12,23 @@ from mt_router.messages import languages
 from mt_router.routing.prior import LOSS, OWN_GAIN
 from mt_router.training.validation import Lesson, MeasuredGain
 
+_LEEWAY = 0.25
 _NEARLY_ALL = 0.95  # The few documents that were pinned or diverted are never measured.
 
 
-def _measured(stratum: Stratum, lessons: Sequence[Lesson]) -> MeasuredGain | None:
-    """Find what the build of the stratum's bundle measured of its engine."""
+def _measured(stratum: Stratum, sums: Sums, lessons: Sequence[Lesson]) -> MeasuredGain | None:
+    """Find what the build of the stratum's bundle measured of its engine, on text like the stratum's."""
     if not (stratum.is_by_gain and stratum.source):
         return None
     source = languages.closest(stratum.source, {one.source for one in lessons if one.target})
     by_target = {one.target: one for one in lessons if one.source == source and one.target}
     lesson = by_target.get(languages.closest_target(stratum.target, by_target) or "")
-    return lesson.engines.get(stratum.engine) if lesson and lesson.over == stratum.over else None
+    if not (lesson and lesson.over == stratum.over and (measured := lesson.engines.get(stratum.engine))):
+        return None
+    # If the router expects something else of this traffic than of the outcomes, they are another kind of text.
+    least, most = min(measured.expected), max(measured.expected)
+    is_alike = least - _LEEWAY * abs(least) <= sums.gain / sums.judged <= most + _LEEWAY * abs(most)
+    return measured if is_alike else None
 
 
 def _engine_gain(stratum: Stratum, members: Sequence[Sums], measured: MeasuredGain | None) -> EngineGain:
@@ -59,7 +65,7 @@ def total_gain(
     for stratum, sums in strata.items():
         on_general[stratum.over or stratum.engine] += sums.judged
         if sums.judged and stratum.engine != stratum.over:
-            measured = _measured(stratum, lessons.get(stratum.bundle or "", ()))
+            measured = _measured(stratum, sums, lessons.get(stratum.bundle or "", ()))
             measurements[id(measured)] = measured
             alike[stratum._replace(bundle=None), id(measured)].append(sums)
     rows, margins, below, above = [], defaultdict[int, float](float), 0.0, 0.0

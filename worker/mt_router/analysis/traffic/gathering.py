@@ -11,6 +11,7 @@ from mt_router.messages.document import characters_in
 _FOREIGN = frozenset({Reason.UNKNOWN_DOMAIN, Reason.UNSUPPORTED_LANGUAGE})
 _UNJUDGED = frozenset({Reason.TOO_SHORT, Reason.WRONG_LANGUAGE})
 _MOST_FOREIGN, _MOST_PLACED = 3000, 10_000
+ABOUT_AS_MANY = 1.1  # A range of time cuts a few results off from their decisions.
 SURE = 0.5  # the confidence from which a document is taken to be of its domain's subject
 
 
@@ -35,6 +36,9 @@ class Gathered:
                 short(message.engine, NO_ENGINE),
                 short(message.reason, ""),
             )
+            if message.preferred_engine:
+                ledger = self.decisions if kind is Kind.DECISION else self.results
+                ledger.add_diversion(short(message.preferred_engine, OTHER))
             if kind is Kind.DECISION:
                 self._add_decision(message, time_ms, place, engine, reason)
             elif kind is Kind.RESULT:
@@ -45,7 +49,7 @@ class Gathered:
     @property
     def traffic(self) -> Ledger:
         """The side by which traffic is counted, so that a document with both counts once."""
-        return self.decisions if self.decisions.documents else self.results
+        return self.results if self.results.documents > ABOUT_AS_MANY * self.decisions.documents else self.decisions
 
     def _add_decision(self, decision: Message, time_ms: int | None, place: Place, engine: str, reason: str) -> None:
         ours = decision.ours

@@ -72,6 +72,7 @@ class Ledger:
         self.tables: list[dict[tuple[str, str, str], Sums]] = [{} for _ in Place._fields]  # by value, engine, reason
         self.strata: dict[Stratum, Sums] = {}
         self.errors = Counter[tuple[str, str]]()  # by engine and error
+        self.diverted = Counter[str]()  # by the engine that would have had them
         self.documents = 0
 
     def cells(self, place: Place, engine: str, reason: str) -> list[Sums]:
@@ -107,6 +108,10 @@ class Ledger:
             sums.canaries += is_canary
             sums.judged += judged
             sums.gain += gained
+
+    def add_diversion(self, engine: str) -> None:
+        """Count a document that was diverted from an engine."""
+        self.diverted[engine if engine in self.diverted or len(self.diverted) < MOST_CELLS else OTHER] += 1
 
     def add_outcome(self, place: Place, engine: str, reason: str, error: str | None, is_result: bool) -> None:
         """Count a result or a rejection."""

@@ -10,12 +10,13 @@ from mt_router.analysis.traffic.drift import Drift, find_drift
 from mt_router.analysis.traffic.gain import total_gain
 from mt_router.analysis.traffic.gathering import Gathered
 from mt_router.analysis.traffic.groups import find_groups
-from mt_router.analysis.traffic.ledger import MOST_CELLS, NO_TIME, OTHER
+from mt_router.analysis.traffic.ledger import MOST_CELLS, NO_ENGINE, NO_TIME, OTHER
 from mt_router.analysis.traffic.messages import Kind
 from mt_router.analysis.traffic.report import TrafficReport
 from mt_router.analysis.traffic.sources import Reader
 from mt_router.config.settings import Settings
 from mt_router.errors import BundleError
+from mt_router.messages.rejection import Cause
 from mt_router.model.bundle import load_bundle
 from mt_router.model.publishing import previous_of
 from mt_router.training.reuse import read_record
@@ -56,6 +57,14 @@ def _gaps(report: TrafficReport, gathered: Gathered, reader: Reader, settings: S
         yield f"Spend leaves out {len(gone)} engine(s) that router.toml does not have, such as {min(gone)}."
     if report["results"] and not report["decisions"]:
         yield "Results hold no source text or scores. New domains and drift are found only from decisions."
+    if report["decisions"] and gathered.traffic is gathered.results:
+        yield "There are more results than decisions, so traffic is counted from the results."
+    if stopped := sum(
+        one["count"] for one in report["errors"] if one["error"] == Cause.NO_ENGINE and one["engine"] != NO_ENGINE
+    ):
+        yield f"A newer rule stopped {stopped:,} decision(s) short of their engine, under which they are still counted."
+    if reader.unselected and not any(gathered.counts.values()):
+        yield f"None of {reader.unselected:,} message(s) is of that tenant and in that range of time."
     if report["decisions"] and not report["results"]:
         yield "There are no results, so errors are only the router's own, and latency is not known."
     if report["by_day"] and all(row["name"] == NO_TIME for row in report["by_day"]):

@@ -75,6 +75,7 @@ class Message(Struct, gc=False):
     bundle: str | None = None
     engine: str | None = None
     reason: str | None = None
+    preferred_engine: str | None = None
     domain: str | None = None
     confidence: float = 0.0
     js: Raw = _ABSENT

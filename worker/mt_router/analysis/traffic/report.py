@@ -22,6 +22,7 @@ class Row(TypedDict):
     engines: dict[str, int]
     reasons: dict[str, int]
     canaries: int
+    diverted: NotRequired[int]  # from this engine, or in all
     expected_gain: float | None
     spend: float | None  # None without prices
     results: int

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mt_router.analysis.traffic.messages import Kind, Seen, Unreadable, read, rejected
+from mt_router.config.rules import as_text
 from mt_router.config.settings import Settings
 from mt_router.routing.json_lines import Lines
 from mt_router.stream import dead_letters
@@ -32,6 +33,7 @@ class Reader:
     selection: Selection
     unreadable: int = 0
     first_unreadable: str = ""  # its place and cause
+    unselected: int = 0
     timeless: int = 0  # left out of a range of time, since they state none
     missing_topics: list[str] = field(default_factory=list)
 
@@ -41,12 +43,12 @@ class Reader:
 
     def _is_selected(self, seen: Seen) -> bool:
         (since_ms, until_ms, tenant), (_, message, time_ms) = self.selection, seen
-        if tenant is not None and message.tenant != tenant:
-            return False
-        if since_ms is None and until_ms is None:
-            return True
-        self.timeless += time_ms is None
-        return time_ms is not None and (since_ms or 0) <= time_ms and (until_ms is None or time_ms < until_ms)
+        is_selected = tenant is None or as_text(message.tenant) == as_text(tenant)
+        if is_selected and (since_ms or until_ms):
+            self.timeless += time_ms is None
+            is_selected = time_ms is not None and (since_ms or 0) <= time_ms and not (until_ms and time_ms >= until_ms)
+        self.unselected += not is_selected
+        return is_selected
 
     def file(self, name: str, batches: Iterable[Lines]) -> Iterator[Seen]:
         """Read a file of JSON Lines."""

@@ -1,6 +1,6 @@
 """The sentences and tables of a report, shared by the terminal and the page."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from mt_router.analysis.tables import Table, number
 from mt_router.analysis.traffic.ledger import NO_TENANT, NO_TIME
@@ -10,7 +10,8 @@ from mt_router.analysis.traffic.report import Gain, NextStep, Row, TrafficReport
 _USUALLY_LEFT_OUT = ("Characters", "Expected gain", "Results", "Median / p95")
 _LEFT_OUT = {"Engine": ("Why", "Expected gain", "Results")}
 _BASIS = {
-    "measured": "This is measured, with a 95% interval: held-out trial outcomes, weighed by each engine's traffic.",
+    "measured": "This is measured, with a 95% interval: held-out trial outcomes, weighed by each engine's traffic. "
+    "It holds as far as the trial's text is like this traffic.",
     "partly measured": "This is partly measured: trial outcomes cover {:.0%} of the text that went to other engines. "
     "For the rest, the range is what the prior allows.",
     "expected": "This is only expected, not measured. The range is what the prior allows, from every specialist "
@@ -59,9 +60,10 @@ def _latency(row: Row) -> str:
     return f"{seconds(one['median'])} / {seconds(one['p95'])}" if (one := row["latency"]) else "-"
 
 
-def _traffic_table(title: str, first: str, rows: Sequence[Row], total: Row, most: int, is_brief: bool) -> Table:
+def _traffic_table(
+    title: str, first: str, rows: Sequence[Row], total: Row, most: int, left_out: Collection[str], shares: int
+) -> Table:
     """Lay rows out, without the columns that are empty for all the traffic."""
-    shares, left_out = (2, _LEFT_OUT.get(first, _USUALLY_LEFT_OUT)) if is_brief else (3, ())
     columns: list[tuple[str, object, Callable[[Row], str]]] = [
         (first, True, lambda row: row["name"]),
         ("Documents", True, lambda row: f"{row['documents']:,}"),
@@ -69,6 +71,7 @@ def _traffic_table(title: str, first: str, rows: Sequence[Row], total: Row, most
         ("Where", first != "Engine", lambda row: _shares(row["engines"], shares)),
         ("Why", first != "Reason", lambda row: _shares(row["reasons"], shares)),
         ("As canary", first == "Engine" and total["canaries"], lambda row: f"{row['canaries']:,}"),
+        ("Diverted from it", first == "Engine" and total["diverted"], lambda row: f"{row['diverted']:,}"),
         ("Expected gain", total["expected_gain"] is not None, lambda row: number(row["expected_gain"], "+.2f")),
         ("Spend", total["spend"] is not None, lambda row: money(row["spend"])),
         ("Results", total["results"], lambda row: f"{row['results']:,}"),
@@ -97,6 +100,11 @@ def _gain_table(gain: Gain, most: int) -> Table:
     return Table("Gain by engine, in chrF points", ["Engine", "Languages", "Documents", "Gain", "Basis"], rows)
 
 
+def _layout(first: str, superseded: Collection[str], is_brief: bool) -> tuple[Collection[str], int]:
+    """Return the columns to leave out of a table, and how many engines or reasons a cell names."""
+    return (_LEFT_OUT.get(first, _USUALLY_LEFT_OUT), 3) if is_brief else (superseded, 6)
+
+
 def tables(report: TrafficReport, most: int, is_brief: bool = False) -> list[Table]:
     """Lay out the report's figures, in at most so many rows each. A table that would say nothing is left out."""
     groups = (
@@ -106,8 +114,10 @@ def tables(report: TrafficReport, most: int, is_brief: bool = False) -> list[Tab
         ("By tenant", "Tenant", report["by_tenant"]),
         ("By day, in UTC", "Day", report["by_day"]),
     )
+    # Beside a measured gain, the decisions' own expectations would only confuse.
+    superseded = ["Expected gain"] * bool(report["gain"] and report["gain"]["measured_share"])
     found = [
-        _traffic_table(title, first, rows, report["total"], most, is_brief)
+        _traffic_table(title, first, rows, report["total"], most, *_layout(first, superseded, is_brief))
         for title, first, rows in groups
         if any(row["name"] not in (NO_TENANT, NO_TIME) for row in rows)
     ]

@@ -13,7 +13,7 @@ from mt_router.engine.runner.parts import KEY_HEADER
 from mt_router.engine.runner.window import Entry, Window
 from mt_router.errors import StreamError
 from mt_router.messages.decision import Reason
-from mt_router.messages.rejection import Rejection
+from mt_router.messages.rejection import Cause, Rejection
 from mt_router.messages.result import Error, Failure
 from mt_router.routing.encoding import EncodedDecision, marked_as_resent
 from mt_router.stream.backend import Batch, Bounds, Consumer, Offsets, Outgoing, Record, largest_record
@@ -30,6 +30,7 @@ _STARTS_AT_ONCE = 10  # More would keep the event loop from its requests.
 _COMMIT_S, _BACKLOG_COMMIT_S = 0.1, 1.0  # A transaction costs as much as some twenty documents.
 _TURN_S = 0.5  # between polls, which keep the lane in its group
 _PASS_S = 5  # between rounds of letting diverted documents pass those that must wait
+_RELOAD_LAG_S = 120  # Kubernetes may give pods a changed file over a minute apart.
 _DRAIN_S = 10  # for the documents under way, once told to stop
 
 
@@ -59,7 +60,17 @@ class EngineLane(Lane):
             place = f"{record.partition.topic}/{record.partition.number}@{record.offset}"
             return rejected_result(record.value, Rejection(rejection.cause, f"{place}: {rejection.message}"))
         assignment.fields["engine"] = self._name  # It may have been renamed since.
-        return await self._translator.translate(assignment, self._closed)
+        clock = self.shared.clock
+        deadline = min(clock.wall(), record.timestamp_ms / 1000) + _RELOAD_LAG_S
+        while True:
+            router, outcome = self._translator.router, await self._translator.translate(assignment, self._closed)
+            if not (isinstance(outcome, dict) and outcome.get("error") == Cause.NO_ENGINE):
+                return outcome
+            # The worker may already have looser rules, which have yet to reach this process.
+            while self._translator.router is router:
+                if clock.wall() >= deadline:
+                    return outcome
+                await asyncio.sleep(_TURN_S)
 
     async def _translate(self, entry: Entry) -> None:
         outcome = await self._outcome(entry.record)
