@@ -72,3 +72,17 @@ def test_the_page_needs_nothing_else_and_what_senders_wrote_stays_text(router, t
     words = [word.text for word in browser.find_elements(By.CSS_SELECTOR, ".steps bdi")]
     assert ("zebras" in words, any(word.startswith("herd") for word in words)) == (True, False)
     assert [bar.size["height"] > 100 for bar in browser.find_elements(By.CSS_SELECTOR, ".days i")] == 3 * [True]
+
+
+@pytest.mark.parametrize("language", ["en", "zh", "tlh"])
+@pytest.mark.parametrize(
+    "text", ["https://example.com/{}", "{}", "x{0} y{0} z{0}", "泵{}号已关闭", "<b>", "Qapla {} jaj"]
+)
+def test_fallback_traffic_with_few_words_or_none_is_reported(router, tmp_path, language, text):
+    decision = router.route(document()) | {"reason": "unknown_domain", "source_lang": language}
+    decisions = (decision | {"text": text.format(number) + " " * number} for number in range(150))
+    report = report_of(
+        write_lines(tmp_path / "odd.jsonl", decisions), "--words", "-c", router.settings.folder / "router.toml"
+    )
+    assert report["total"]["reasons"] == {"unknown_domain": 150}
+    assert all(step["words"] for step in report["next_steps"] if step["kind"] == "new_domain")

@@ -51,7 +51,7 @@ def _check_case(case: Conditions, confining: Mapping[int, list[str]], engines: M
 
 
 def check_rules(rules: Sequence[RoutingRule], engines: Mapping[str, Engine], domains: Collection[str]) -> None:
-    """Raise `ValueError` for a rule that names something unknown, or for the last that leaves some documents no engine."""
+    """Raise `ValueError` for a rule that names something unknown, or the last that leaves documents no engine."""
     index, number = RuleIndex(rules), 0
     try:
         for number, rule in enumerate(rules, 1):  # noqa: B007

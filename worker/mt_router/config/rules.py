@@ -1,5 +1,6 @@
 """The `[[rules]]` tables: which documents each one matches, and what it says of them."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -104,7 +105,7 @@ class When(Section):
 
     @cached_property
     def conditions(self) -> dict[str, frozenset[str]]:
-        """Each key and its values, with the keys first that the fewest rules are likely to share."""
+        """Each key and its values."""
         own = {"tenant": self.tenant} | {METADATA + path: values for path, values in self.metadata.items()}
         others = {"target_lang": self.target_lang, "source_lang": self.source_lang, "format": self.format}
         return {key: frozenset(values) for key, values in (own | others).items() if values}
@@ -144,13 +145,17 @@ def place_of(numbers: Iterable[int]) -> str:
 
 
 class RuleIndex:
-    """Finds rules by their first condition, so that a document is not held against every tenant's."""
+    """Finds rules by their rarest condition, so that a document is not held against every tenant's."""
 
     def __init__(self, rules: Sequence[RoutingRule]) -> None:
-        self._by_fact: dict[Fact | None, list[int]] = {None: []}
-        for number, rule in enumerate(rules, 1):
-            key, values = next(iter(rule.when.conditions.items()), ("", ()))
-            for fact in [(key, value) for value in values] if key and key not in LANGUAGE_KEYS else [None]:
+        choices: list[list[Sequence[Fact | None]]] = [
+            [[(key, one) for one in values] for key, values in rule.when.conditions.items() if key not in LANGUAGE_KEYS]
+            for rule in rules
+        ]
+        uses = Counter(fact for own in choices for facts in own for fact in facts)
+        self._by_fact: dict[Fact | None, list[int]] = {}
+        for number, own in enumerate(choices, 1):
+            for fact in min(own, key=lambda facts: max(map(uses.__getitem__, facts)), default=[None]):
                 self._by_fact.setdefault(fact, []).append(number)
 
     def candidates(self, facts: Iterable[Fact]) -> list[int]:

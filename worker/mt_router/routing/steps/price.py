@@ -34,10 +34,8 @@ class Price(Step):
 
     def _outsiders(self, point_value: float) -> dict[str, float]:
         """List the engines that their price could bring into a shortlist, with what each might lose beyond its gain."""
-        dearest, risks = (
-            max(self._prices.values()),
-            dict.fromkeys([*self.estimator.measured, *self.estimator.rated], 0.0),
-        )
+        dearest = max(self._prices.values())
+        risks = dict.fromkeys([*self.estimator.measured, *self.estimator.rated], 0.0)
         for name, price in self._prices.items():
             if self.settings.engines[name].domains and (dearest - price) / point_value > _WORST_LOSS - LOSS:
                 risks.setdefault(name, _WORST_LOSS - LOSS)
