@@ -79,9 +79,11 @@ def test_an_engine_that_is_slow_or_down_delays_no_other_and_loses_nothing(connec
         headers=[("h", b"v")],
     )
     (record,) = pipeline.reader("translations").until(1)
+    bundle = runner.events("starting")[0]["bundle"].encode()
     assert record.value() == (
         b'{"id":1e2,"source_lang":null,"target_lang":"de","engine":"general","reason":"too_short","tenant":"t",'
-        b'"metadata":[1.10,18446744073709551616],"translation":"HI"}'
+        b'"metadata":[1.10,18446744073709551616],'
+        b'"mt_router":{"characters":2,"gain":0.0,"bundle":"%s","over":"general"},"translation":"HI"}' % bundle
     )
     assert (record.key(), record.headers()) == (b"k", [("h", b"v")])
     assert json.loads(own.until(1)[0].value())["engine"] == "government"  # It has no connector, and reads for itself.

@@ -62,8 +62,8 @@ def test_the_tutorial_ends_as_it_says(tmp_path):
     ]
     assert "Engine manuals, reason matched" in printed
     assert (folder / "guide.qps.md").read_text(encoding="utf-8").startswith("# Sérvíçé\n\n- Rótáté thé")
-    assert "Telling words: said" in printed
-    assert "said" in (folder / "report.html").read_text(encoding="utf-8")
+    assert re.search("Telling words: .*tuesday", printed)
+    assert "<bdi>tuesday</bdi>" in (folder / "report.html").read_text(encoding="utf-8")
 
     report, dumped = (json.loads((folder / name).read_text()) for name in ("topics.json", "dump.json"))
     assert (report["decisions"], report["results"], report["total"]["errors"]) == (300, 300, 0)
