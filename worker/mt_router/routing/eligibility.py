@@ -67,8 +67,8 @@ class EligibleEngines:
 
     @property
     def confined_by(self) -> str:
-        """Where the rules that confine these documents stand, or nothing if none does."""
-        return place_of(self.ruling.confining) if self.ruling.confining else ""
+        """Where the rules that confine these documents stand. Requires that some do."""
+        return place_of(self.ruling.confining)
 
     def usual_engine(self, domain: int) -> str | None:
         """Return the engine for text that is surely of this domain: its first specialist, or else a fallback."""

@@ -139,7 +139,7 @@ def joined(parts: Sequence[Fields]) -> Fields:
         for one, place in zip(parts, places, strict=True)
     ]
     if not (result := next((one for one in parts if "error" in one), None)):
-        longest = max(parts, key=lambda one: sum(map(len, one["translation"])))
+        longest = max(parts, key=lambda one: characters_in(one["translation"]))
         pieces = [one["translation"] for one in parts]
         whole = "".join(pieces) if isinstance(pieces[0], str) else [segment for own in pieces for segment in own]
         result = longest | {"translation": whole}

@@ -58,11 +58,15 @@ def short(name: str | None, absent: str) -> str:
     return name[:_LONGEST_NAME] if name else absent
 
 
+def pair_name(source: str | None, target: str | None) -> str:
+    """Name a language pair for a table."""
+    return f"{source or 'unknown'} to {target or 'any'}"
+
+
 def place_of(message: Message, time_ms: int | None) -> Place:
     """Find a message's language pair, tenant and day in UTC."""
-    source, target = message.pair
     day = NO_TIME if time_ms is None else _day(time_ms // _DAY_MS)
-    return Place(f"{source or 'unknown'} to {target or 'any'}", short(message.tenant, NO_TENANT), day)
+    return Place(pair_name(*message.pair), short(message.tenant, NO_TENANT), day)
 
 
 class Ledger:

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Generic, NamedTuple, TypeVar
 
-from mt_router.analysis.traffic.ledger import Place
+from mt_router.analysis.traffic.ledger import Place, short
 from mt_router.analysis.traffic.messages import Message
 from mt_router.messages.decision import Reason
 from mt_router.messages.document import Format, characters_in
@@ -66,14 +66,13 @@ def excerpt_of(decision: Message, language: str) -> Excerpt:
     except Rejection:
         text_format = Format.TEXT
     if text_format is Format.TEXT:
-        read = text = _start(whole, _EXCERPT)
-        share = len(read) / max(characters_in(content), len(whole), 1)
+        read = words = whole
     else:
         read = _start(whole, _MARKED_UP)
         (words,) = visible([read], {0: text_format})
-        text = _start(words, _EXCERPT)
-        share = len(read) / max(characters_in(content), len(whole), 1) * len(text) / max(len(words), 1)
-    bundle, domain = (decision.bundle or "")[:100], decision.domain and decision.domain[:100]
+    text = _start(words, _EXCERPT)
+    share = len(read) / max(characters_in(content), len(whole), 1) * len(text) / max(len(words), 1)
+    bundle, domain = short(decision.bundle, ""), decision.domain and short(decision.domain, "")
     is_novel = decision.reason == Reason.UNKNOWN_DOMAIN
     return Excerpt(language, bundle, domain, decision.confidence, decision.own_js(), is_novel, text, share)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from mt_router.analysis.tables import Table, number
-from mt_router.analysis.traffic.ledger import NO_TENANT, NO_TIME
+from mt_router.analysis.traffic.ledger import NO_TENANT, NO_TIME, pair_name
 from mt_router.analysis.traffic.report import Gain, NextStep, Row, TrafficReport
 
 # The columns that a terminal has no room for, by a table's first.
@@ -88,7 +88,7 @@ def _gain_table(gain: Gain, most: int) -> Table:
     rows = [
         [
             one["engine"],
-            f"{one['source_lang'] or 'unknown'} to {one['target_lang'] or 'any'}",
+            pair_name(one["source_lang"], one["target_lang"]),
             f"{one['documents']:,}",
             "{value:+.2f} ({low:+.2f} to {high:+.2f})".format_map(one),
             f"measured on {one['outcomes']:,} outcomes"
