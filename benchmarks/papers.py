@@ -81,7 +81,7 @@ def routing():
     table("JS of 10k-token test sets against profiles of equal size", ["", *streams.names[:3], "Our default"], rows)
 
 
-def clusterings(train, dev, test_source, truth=None):
+def clusterings(train, dev, test_source, truth=None, extra=""):
     """For each way to cluster, a built project of 5-gram models. Each argument maps language to lines."""
     source = next(iter(train))
     guides = {Method.DIRECT: None, Method.DEV: dev, Method.TEST: {source: test_source}, Method.LIKELIHOOD: None}
@@ -91,7 +91,7 @@ def clusterings(train, dev, test_source, truth=None):
             f"c{k}": {side: [lines[n] for n in np.flatnonzero(labels == k)] for side, lines in train.items()}
             for k in sorted(set(labels))
         }
-        yield name, labels, built(corpora, extra="[profiles]\norder = 5\n")
+        yield name, labels, built(corpora, extra=f"{extra}[profiles]\norder = 5\n")
 
 
 def weighted(config, source, target, lines):

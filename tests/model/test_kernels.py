@@ -91,7 +91,7 @@ def test_evidence_sums_each_word_each_pair_and_the_spelling_of_unknown_words(pro
     expected = np.zeros((len(sentences), 3 * LANES))
     for row, sentence in zip(expected, sentences, strict=True):
         tokens = profile.tokeniser.tokenise([sentence])
-        rows = look_up(profile.tables.arrays.models, tokens, 2).rows
+        rows = look_up(profile.tables.arrays.models, tokens.hashes, tokens.sentence_offsets, 2).rows
         row += [*words[rows[0]].sum(axis=0), *terms[rows.clip(0).ravel()].sum(axis=0)]
         for token in np.flatnonzero(rows[0, 1:-1] == UNKNOWN):
             sums = grams[reference.gram_buckets(*tokens.spell(token[None]), len(grams))].sum(axis=0)
@@ -110,7 +110,9 @@ def test_a_repeated_word_counts_logarithmically_within_each_window(times, counte
 
 def test_a_documents_margins_are_its_sentences_less_the_repeats(profile):
     arrays, tokens = profile.tables.arrays, profile.tokeniser.tokenise(["valve", "valve"])
-    valve = values_of(arrays.features.terms)[look_up(arrays.models, tokens, 2).rows[0, 1], :3]
+    valve = values_of(arrays.features.terms)[
+        look_up(arrays.models, tokens.hashes, tokens.sentence_offsets, 2).rows[0, 1], :3
+    ]
     expected = sentence_measures(profile, ["valve", "valve"]).by_domain(EVIDENCE).sum(axis=0) - (1 - np.log(2)) * valve
     assert score(profile.tables, tokens, np.array([0, 2])).by_domain(EVIDENCE)[0] == pytest.approx(expected, abs=1e-5)
 

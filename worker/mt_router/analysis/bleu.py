@@ -18,18 +18,19 @@ _RESAMPLES = 200  # enough for an interval that is printed to one decimal
 Statistics = dict[str, list[Array]]  # engine -> for each labelled set, [line, statistic]
 
 
-def _tokeniser(language: str) -> str:
+def tokeniser_for(language: str) -> str:
+    """Name the tokeniser that sacreBLEU is to use for a target language."""
     return _TOKENISERS.get(languages.primary(language), "13a")
 
 
 def signature(language: str) -> str:
     """Return sacreBLEU's signature for our corpus scores in this target language."""
-    return str(BLEU(tokenize=_tokeniser(language), references=[[""]]).get_signature())
+    return str(BLEU(tokenize=tokeniser_for(language), references=[[""]]).get_signature())
 
 
 def line_statistics(hypotheses: Sequence[str], truths: Sequence[str], language: str) -> Array:
     """Count what BLEU sums, as `[line, statistic]`. A line without a reference has zeros."""
-    metric = BLEU(tokenize=_tokeniser(language), effective_order=True)
+    metric = BLEU(tokenize=tokeniser_for(language), effective_order=True)
     scores = (
         metric.sentence_score(text if truth.strip() else "", [truth])
         for text, truth in zip(hypotheses, truths, strict=True)

@@ -115,7 +115,7 @@ def _token_logits(batch: ScoredBatch) -> Array:
     """
     tokens, tables, inputs = batch.text.tokens, batch.profile.tables, inputs_of(batch.documents)
     arrays, features = tables.arrays, tables.arrays.features
-    ngrams = look_up(arrays.models, tokens, tables.order)
+    ngrams = look_up(arrays.models, tokens.hashes, tokens.sentence_offsets, tables.order)
     positions = np.flatnonzero(~np.isin(ngrams.rows[0], (BEGIN, END)))
     likelihoods = np.log(token_probabilities(arrays.models, ngrams)[: tables.domains, positions]).T
     terms = ngrams.rows[: tables.term_order, positions].T

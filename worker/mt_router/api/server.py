@@ -48,7 +48,7 @@ class Server:
     def _check_reload(self, router: Router) -> None:
         api, before = router.settings.api, self.reloader.router.settings.api
         Access(api, self._host)
-        self._service.translator.prepare(router.settings)
+        self._service.translator.prepare(router)
         if (api.host, api.port) != (before.host, before.port):
             logs.warning("restart_needed", sections=["api"])
 

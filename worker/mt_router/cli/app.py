@@ -22,6 +22,7 @@ from mt_router.cli import (
     streaming,
     translating,
     trial,
+    tuning,
 )
 from mt_router.cli.common import note
 from mt_router.errors import RouterError
@@ -35,6 +36,7 @@ for command in (
     routing.route,
     translating.translate,
     trial.trial,
+    tuning.tune,
     streaming.topics,
     streaming.serve,
     streaming.run_engines,
@@ -81,11 +83,19 @@ def run(arguments: list[str] | None = None) -> None:
         sys.exit(2)
 
 
+def _before_exit() -> None:
+    """Spare the last collection from walking all of Numba's objects, unless PyTorch would then report leaks."""
+    if "torch" in sys.modules:
+        gc.unfreeze()
+    else:
+        gc.freeze()
+
+
 def main() -> None:
     """Set up the process, and run the command that its arguments name."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and we have no large products.
     gc.set_threshold(5000)  # Most of a batch's objects are then freed before any collection walks them.
-    atexit.register(gc.freeze)  # The last collection would walk all of Numba's, for nothing.
+    atexit.register(_before_exit)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that half-built bundles are cleared away.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # Not under nohup.
         signal.signal(signal.SIGHUP, lambda *_: sys.exit(129))

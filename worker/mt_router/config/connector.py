@@ -7,8 +7,11 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from mt_router.config.keys import Keyed, is_loopback
+from mt_router.messages import languages
 
-Kind = Literal["libretranslate", "openai", "deepl", "apertium", "python"]
+Kind = Literal["libretranslate", "openai", "deepl", "apertium", "python", "transformers"]
+Weighting = Literal["document", "sentence", "hybrid", "background"]
+STRENGTH, DISCOUNT = 0.2, 0.6  # chosen on dev text; see docs/papers.md
 _HTTP = {"url", "api_key_env", "api_key_file", "allow_plaintext"}
 # The settings that only some kinds take, and those that each requires.
 _TAKEN: dict[Kind, set[str]] = {
@@ -17,8 +20,20 @@ _TAKEN: dict[Kind, set[str]] = {
     "deepl": _HTTP | {"batch_size", "options"},
     "apertium": _HTTP,
     "python": {"callable", "batch_size"},
+    "transformers": {
+        *("model", "revision", "prefix", "beams", "device", "precision", "batch_size"),
+        *("mixture", "strength", "foreign_strength", "discount"),
+    },
 }
-_REQUIRED = {"libretranslate": ["url"], "openai": ["url", "model"], "apertium": ["url"], "python": ["callable"]}
+_REQUIRED = {
+    "libretranslate": ["url"],
+    "openai": ["url", "model"],
+    "apertium": ["url"],
+    "python": ["callable"],
+    "transformers": ["model"],
+}
+_IN_PROCESS = ("python", "transformers")
+_TASK = re.compile(r"(?i)\s*translate (?:from )?(\w[\w ]*?) (?:in)?to (\w[\w ]*?)\s*:\s*")  # as T5 was taught
 
 
 def _url(url: str) -> str:
@@ -48,30 +63,72 @@ class Connector(Keyed):
     """How the router calls an engine itself."""
 
     kind: Annotated[Kind, BeforeValidator(_lower)] = Field(
-        description="`libretranslate`, `openai`, `deepl`, `apertium` or `python`."
+        description="`libretranslate`, `openai`, `deepl`, `apertium`, `python` or `transformers`."
     )
     url: Annotated[str, AfterValidator(_url)] | None = Field(
         None, description="The server's address. For `deepl`, it follows from the key."
     )
     allow_plaintext: bool = Field(False, description="Let a key go to another machine without TLS.")
-    model: str | None = Field(None, description="For `openai`, the model's name.")
+    model: str | None = Field(
+        None, description="For `openai`, the model's name. For `transformers`, its hub name or folder."
+    )
     instructions: str | None = Field(None, description="For `openai`, text to add to the system prompt.")
     options: dict[str, JsonValue] = Field({}, description="For `openai` and `deepl`, more fields for each request.")
     callable: Annotated[str, AfterValidator(_callable)] | None = Field(
         None, description="For `python`, the function, as `module:function`."
     )
+    revision: str | None = Field(None, description="For `transformers`, the commit or tag of a model on the hub.")
+    prefix: str | None = Field(None, description="For `transformers`, text that goes before each sentence.")
+    beams: int = Field(4, ge=1, le=32, description="For `transformers`, the width of the beam search.")
+    device: Annotated[str, BeforeValidator(_lower)] = Field(
+        "auto", description="For `transformers`, a device such as `cpu` or `cuda:1`; `auto` is a GPU if there is one."
+    )
+    precision: Annotated[Literal["float32", "bfloat16"], BeforeValidator(_lower)] = Field(
+        "float32", description="For `transformers`, `float32`, or `bfloat16`, which is faster on hardware that has it."
+    )
+    mixture: Annotated[Literal["off"] | Weighting, BeforeValidator(_lower)] = Field(
+        "off",
+        description="For `transformers`, the target models' weights: `off`, `background`, `document`, `sentence` or "
+        "`hybrid`.",
+    )
+    strength: float = Field(STRENGTH, ge=0, le=1, description="What the mixture's log-probability is multiplied by.")
+    foreign_strength: float = Field(0, ge=0, le=1, description="The same, for text that is unlike the corpora.")
+    discount: float = Field(
+        DISCOUNT, ge=0, le=1, description="How much of a subword's plain frequency is taken out of that probability."
+    )
     concurrency: int | None = Field(
-        None, ge=1, le=1024, description="The most requests at once from one process; 4 by default, 1 for `python`."
+        None,
+        ge=1,
+        le=1024,
+        description="The most requests at once from one process; 4 by default, or 1 without a server.",
     )
     batch_size: int = Field(50, ge=1, le=1000, description="The most sentences in a request, where the API takes many.")
     requests_per_s: float | None = Field(None, gt=0, description="The most requests a second from one process.")
-    timeout_s: float = Field(60, gt=0, description="How long a request may take.")
+    timeout_s: float = Field(60, gt=0, description="How long a request may take; for `transformers`, 600 by default.")
     retries: int = Field(4, ge=0, le=20, description="How often a failed request is repeated before it is judged.")
 
     @property
     def most_at_once(self) -> int:
         """The most requests at once. A function is not assumed to be safe in threads."""
-        return self.concurrency or (1 if self.kind == "python" else 4)
+        return self.concurrency or (1 if self.kind in _IN_PROCESS else 4)
+
+    @property
+    def has_mixture(self) -> bool:
+        """Whether it decodes with the bundle's target models."""
+        return self.mixture != "off"
+
+    @property
+    def prefix_languages(self) -> tuple[str | None, str | None]:
+        """The source and target that a prefix such as `translate English to German: ` names."""
+        task = _TASK.fullmatch(self.prefix or "")
+        return (languages.named(task[1]), languages.named(task[2])) if task else (None, None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_time_to_decode(cls, fields: Any) -> Any:
+        """Allow for a large model on a CPU, which takes minutes for a request."""
+        is_local = isinstance(fields, dict) and _lower(fields.get("kind")) == "transformers"
+        return {"timeout_s": 600} | fields if is_local else fields
 
     @model_validator(mode="after")
     def _suits_its_kind(self) -> Self:

@@ -1,11 +1,13 @@
 """The `[engines.NAME]` tables."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from mt_router.config.connector import Connector
 from mt_router.config.fields import DomainName, Language, Name, OneOrMore, Section, Topic
+from mt_router.messages import languages
 
 Languages = Annotated[list[Language], Field(min_length=1), OneOrMore]
 PRICED_CHARACTERS = 1_000_000
@@ -58,6 +60,21 @@ class Engine(Section):
     def cost_of(self, characters: float) -> float:
         """Return what so many source characters cost."""
         return characters * self.price / PRICED_CHARACTERS
+
+    def targets_among(self, available: Collection[str]) -> list[str]:
+        """List the languages, among some that text is available in, that suit one of `target_langs`."""
+        ranges = self.target_langs or ()
+        closest = {languages.closest(tag, available) for tag in ranges}
+        return [own for own in available if own in closest or any(languages.covers(tag, own) for tag in ranges)]
+
+    @model_validator(mode="after")
+    def _writes_its_prefixs_language(self) -> Self:
+        """Keep documents for other targets from a model that would answer them in the wrong language."""
+        if self.connector and (target := self.connector.prefix_languages[1]):
+            if other := [tag for tag in self.target_langs or () if not languages.closest(tag, [target])]:
+                raise ValueError(f"target_langs has {other[0]}, but connector.prefix asks for {target}; change one")
+            object.__setattr__(self, "target_langs", self.target_langs or [target])
+        return self
 
     @model_validator(mode="after")
     def _can_be_watched(self) -> Self:

@@ -38,6 +38,7 @@ class Profiles(Section):
     """The `[profiles]` table: how `build` makes the models."""
 
     order: int = Field(3, ge=2, le=6, description="The order of the n-gram models, 2 to 6.")
+    subword_order: int = Field(5, ge=2, le=8, description="The order of the target models for a decoder, 2 to 8.")
     drop_punctuation: bool = Field(False, description="Leave punctuation out of JS.")
     drop_stop_words: bool = Field(False, description="Leave stop words out of JS.")
     split_clitics: bool = Field(True, description="Split Arabic clitics from their words.")

@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from mt_router.compiled.jit import Array
+from mt_router.config.connector import Weighting
 from mt_router.config.fields import BACKGROUND
 from mt_router.errors import BundleError, RouterError
 from mt_router.messages import languages
 from mt_router.model.bundle import despite_swaps
 from mt_router.model.manifest import read_manifest, tokeniser_of, verify
-
-Weighting = Literal["document", "sentence", "hybrid", "background"]
+from mt_router.translation.mixing import on_target_side
 
 
 class TargetMixture:
@@ -49,16 +49,12 @@ class TargetMixture:
         only document weights, and one that was not scored has none.
         """
         if weighting == "background" or not decision["components"]:
-            source = {BACKGROUND: 1.0}
-        else:
-            values = decision["weights"]
-            if weighting != "document" and decision["sentences"]:
-                detail = decision["sentences"][sentence]
-                values = (decision["hybrid"][detail["group"]] if weighting == "hybrid" else detail)["weights"]
-            source = dict(zip(decision["components"], values, strict=True))
-        weights: Array = np.array([source.pop(name, 0.0) for name in self.components])
-        weights[-1] += sum(source.values())
-        return weights
+            return on_target_side(np.ones(1), [BACKGROUND], self.components)
+        values = decision["weights"]
+        if weighting != "document" and decision["sentences"]:
+            detail = decision["sentences"][sentence]
+            values = (decision["hybrid"][detail["group"]] if weighting == "hybrid" else detail)["weights"]
+        return on_target_side(np.array(values), decision["components"], self.components)
 
     def token_probabilities(self, text: str) -> Array:
         """Return each model's probabilities, as `[token, component]`. The end marker is the last token."""

@@ -64,10 +64,15 @@ class Bundle:
         return by_target.get(languages.closest_target(target, by_target) or "")
 
 
+def save_arrays(folder: Path, nest: tuple[object, ...]) -> None:
+    """Write a file for each array in a nest of them."""
+    for name, array in by_name(nest):
+        np.save(folder / f"{name}.npy", array, allow_pickle=False)
+
+
 def save_profile(folder: Path, profile: Profile) -> ProfileEntry:
     """Write all but the ARPA files, and return the profile's entry for the manifest."""
-    for name, array in by_name(profile.tables.arrays):
-        np.save(folder / profile.language / f"{name}.npy", array, allow_pickle=False)
+    save_arrays(folder / profile.language, profile.tables.arrays)
     (folder / profile.language / "calibration.json").write_text(json.dumps(profile.calibration.to_json()))
     return ProfileEntry(
         domains=list(profile.domains),
@@ -122,11 +127,17 @@ def _as_array(content: Array) -> Array:
     return content[header.tell() :].view(dtype).reshape(shape)
 
 
+def read_arrays(folder: Path, manifest: Manifest, subfolder: str) -> dict[str, Array]:
+    """Read and check the arrays in one of a bundle's folders, by name."""
+    paths = [path for path in map(PurePosixPath, manifest["files"]) if path.match(f"{subfolder}/*.npy")]
+    contents = _read_checked(folder, manifest, list(map(str, paths)))
+    return {path.stem: _as_array(content) for path, content in zip(paths, contents, strict=True)}
+
+
 def _read_stored(folder: Path, manifest: Manifest, language: str) -> StoredProfile:
     """Read one language's files, whatever their format names them."""
-    paths = [path for path in map(PurePosixPath, manifest["files"]) if path.match(f"{language}/*.npy")]
-    calibration, *contents = _read_checked(folder, manifest, [f"{language}/calibration.json", *map(str, paths)])
-    arrays = {path.stem: _as_array(content) for path, content in zip(paths, contents, strict=True)}
+    (calibration,) = _read_checked(folder, manifest, [f"{language}/calibration.json"])
+    arrays = read_arrays(folder, manifest, language)
     return StoredProfile(dict(manifest["languages"][language]), arrays, json.loads(calibration.tobytes()))
 
 

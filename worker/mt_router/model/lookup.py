@@ -11,7 +11,6 @@ from mt_router.compiled.rows import first_entry
 from mt_router.compiled.simd import LANES, WIDE, load, splat, store
 from mt_router.compiled.table import ABSENT, Table, find_all
 from mt_router.model.markers import BEGIN, UNKNOWN, insert_markers
-from mt_router.text.tokens import Tokens
 
 _KEYS_AT_ONCE = 4096  # so that their memory accesses overlap
 _BLOCK_FLOATS, _SHORTEST_BLOCK = 1 << 13, 256  # A block of tokens' probabilities stays in the cache.
@@ -85,12 +84,11 @@ def _look_up(vocabulary: Table, ngrams: Table, hashes: Array, offsets: Array, sc
                 rows[ends[index]], places[ends[index]] = found[index], found[index] >> 32
 
 
-def look_up(models: ModelTables, tokens: Tokens, order: int) -> Ngrams:
-    """Find the n-grams of tokenised sentences. Requires an order of at least 2."""
-    offsets = tokens.sentence_offsets
-    shape = order, len(tokens.hashes) + 2 * len(offsets) - 2
+def look_up(models: ModelTables, hashes: Array, offsets: Array, order: int) -> Ngrams:
+    """Find the n-grams of the sentences that `offsets` marks among tokens' hashes. Requires an order of at least 2."""
+    shape = order, len(hashes) + 2 * len(offsets) - 2
     out = Ngrams(np.empty(shape, np.int32), np.empty(shape, np.int32), np.empty(len(offsets), np.int64))
-    _look_up(models.vocabulary, models.ngrams, tokens.hashes, offsets, np.empty((3, _KEYS_AT_ONCE), np.int64), out)
+    _look_up(models.vocabulary, models.ngrams, hashes, offsets, np.empty((3, _KEYS_AT_ONCE), np.int64), out)
     return out
 
 

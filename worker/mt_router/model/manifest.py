@@ -41,6 +41,16 @@ class GainsEntry(TypedDict):
     text_rules: dict[str, Any]
 
 
+class SubwordsEntry(TypedDict):
+    """The manifest's record of one target language's models on one tokeniser's subwords."""
+
+    language: str
+    model: str  # whose tokeniser it was, as router.toml named it
+    fingerprint: str  # of that tokeniser
+    domains: list[str]
+    order: int
+
+
 class Manifest(TypedDict):
     """The content of manifest.json. `hash` covers all the other fields, and so every file."""
 
@@ -48,6 +58,7 @@ class Manifest(TypedDict):
     tokeniser: str
     languages: dict[str, ProfileEntry]
     gains: NotRequired[list[GainsEntry]]
+    subwords: NotRequired[list[SubwordsEntry]]
     files: dict[str, str]  # path -> SHA-256
     hash: str
 
@@ -67,12 +78,19 @@ def _content_hash(manifest: Mapping[str, object]) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def write_manifest(folder: Path, languages: dict[str, ProfileEntry], gains: Sequence[GainsEntry] = ()) -> str:
+def write_manifest(
+    folder: Path,
+    languages: dict[str, ProfileEntry],
+    gains: Sequence[GainsEntry] = (),
+    subwords: Sequence[SubwordsEntry] = (),
+) -> str:
     """Write the manifest over everything in `folder`, and return the bundle's hash."""
     files = {path.relative_to(folder).as_posix(): _checksum(path) for path in sorted(folder.glob("*/*"))}
     manifest = Manifest(format=migration.FORMAT, tokeniser=tokeniser.LATEST, languages=languages, files=files, hash="")
     if gains:
         manifest["gains"] = list(gains)
+    if subwords:
+        manifest["subwords"] = list(subwords)
     manifest["hash"] = _content_hash(manifest)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, sort_keys=True) + "\n")
     return manifest["hash"]

@@ -107,7 +107,7 @@ class ScoredSentences:
 
     def __init__(self, tables: Tables, tokens: Tokens) -> None:
         arrays, self._tables, term_order = tables.arrays, tables, tables.term_order
-        self.ngrams = ngrams = look_up(arrays.models, tokens, tables.order)
+        self.ngrams = ngrams = look_up(arrays.models, tokens.hashes, tokens.sentence_offsets, tables.order)
         values = np.zeros((len(ngrams.offsets) - 1, JS, tables.width), np.float32)
         sum_features(arrays.features, tokens, ngrams, (tables.domains, term_order, tables.drop_punctuation), values)
         if len(arrays.stop_words):  # They have no share in any domain, so only the texts' sizes change.

@@ -5,15 +5,17 @@ from pathlib import Path
 
 from mt_router.config.settings import Settings
 from mt_router.errors import ConfigError
-from mt_router.model.bundle import load_bundle, save_corrections, save_gains
+from mt_router.model.bundle import load_bundle, save_arrays, save_corrections, save_gains
 from mt_router.model.learnt import LearntGains
-from mt_router.model.manifest import ProfileEntry, write_manifest
+from mt_router.model.manifest import ProfileEntry, SubwordsEntry, write_manifest
 from mt_router.model.publishing import staged
+from mt_router.model.subwords import folder_of
 from mt_router.model.terms import NO_TABLE
 from mt_router.training.learning import Learnt, Progress, Samples, learn, learning_digest, learnt_before
 from mt_router.training.outcomes import Outcomes, gather
-from mt_router.training.profiles import CorpusReport, read_corpora, train
+from mt_router.training.profiles import CorpusReport, distinct_lines, read_corpora, train
 from mt_router.training.reuse import EarlierBuild, Record, Stage, digest_of
+from mt_router.training.subwords import Wanted, estimate_models, wanted_models
 from mt_router.training.validation import Lesson
 
 
@@ -59,6 +61,26 @@ class _Builder:
         self._report.warnings += [f"{language}: {warning}" for warning in warnings + stage.warnings]
         self._report.corpora += reports
 
+    def _make_subwords(self, wanted: Wanted) -> SubwordsEntry:
+        language, order, domains = (
+            wanted.language,
+            self._settings.profiles.subword_order,
+            self._domains[wanted.language],
+        )
+        entry = SubwordsEntry(
+            language=language, model=wanted.model, fingerprint=wanted.subwords.fingerprint, domains=domains, order=order
+        )
+        texts = [list(distinct_lines(self._settings, CorpusReport(language, domain), [])) for domain in domains]
+        name, digest = folder_of(entry), digest_of(entry, *texts)
+        (self._folder / name).mkdir()
+        if self._earlier.copy_subwords(name, digest, self._folder):
+            self._progress(f"{language}: the target models for {wanted.model} are unchanged, and are kept")
+        else:
+            self._progress(f"{language}: estimating target models on the subwords of {wanted.model}")
+            save_arrays(self._folder / name, estimate_models(texts, wanted, order))
+        self._record.subwords[name] = Stage(digest)
+        return entry
+
     def _learn(self, outcomes: Outcomes) -> dict[str, Learnt]:
         """Learn from each language's outcomes, which are read again and scored if they have changed."""
         settings, made, found = self._settings, self._record.profiles, dict[str, Learnt]()
@@ -78,13 +100,15 @@ class _Builder:
         return found
 
     def build(self) -> BuildReport:
-        """Make the profiles, learn from the outcomes, and write the manifest."""
+        """Make the profiles and the target models, learn from the outcomes, and write the manifest."""
+        wanted = wanted_models(self._settings, self._report.warnings)  # first, so that a mistake shows at once
         if self._settings.learning.outcomes:
             self._progress("reading the outcomes")
         outcomes, report, gains = gather(self._settings, self._domains, ()), self._report, list[LearntGains]()
         report.warnings += outcomes.warnings
         for language in sorted(self._domains):
             self._make_profile(language, language in outcomes.digests)
+        subwords = list(map(self._make_subwords, wanted))
         for language, learnt in sorted(self._learn(outcomes).items()):
             if language in self._entries:
                 save_corrections(self._folder, language, learnt.corrections)
@@ -92,7 +116,8 @@ class _Builder:
             gains += learnt.gains
             report.lessons += learnt.stage.lessons
             report.warnings += learnt.stage.warnings
-        self._record.hash = report.hash = write_manifest(self._folder, self._entries, save_gains(self._folder, gains))
+        report.hash = write_manifest(self._folder, self._entries, save_gains(self._folder, gains), subwords)
+        self._record.hash = report.hash
         self._record.write(self._folder)
         return report
 

@@ -19,7 +19,7 @@ _OPTIONS = Profiles()
 
 
 def _weights(models: ModelTables, clusters: int, tokens: Tokens, documents: Array) -> Array:
-    ngrams = look_up(models, tokens, _OPTIONS.order)
+    ngrams = look_up(models, tokens.hashes, tokens.sentence_offsets, _OPTIONS.order)
     probabilities = token_probabilities(models, ngrams)
     probabilities[clusters] = 0  # The background takes no part.
     return np.asarray(normalize(weights_of(probabilities, ngrams.offsets, documents)))

@@ -45,7 +45,7 @@ class CorpusReport:
     tokens: int = 0
 
 
-def _distinct_lines(settings: Settings, report: CorpusReport, documents: list[int]) -> Iterator[str]:
+def distinct_lines(settings: Settings, report: CorpusReport, documents: list[int]) -> Iterator[str]:
     """Yield a domain's lines, each once, and append each one's document number to `documents`."""
     seen: set[int] = set()
     patterns = settings.domains[report.domain].corpora_in(report.language)
@@ -67,7 +67,7 @@ def read_corpora(settings: Settings, reports: list[CorpusReport], progress: Prog
     def lines() -> Iterator[str]:
         for report in reports:
             progress(f"{report.language}: reading {report.domain}")
-            yield from _distinct_lines(settings, report, documents)
+            yield from distinct_lines(settings, report, documents)
 
     options, language = settings.profiles, reports[0].language
     rules = rules_for(language, options.split_clitics)

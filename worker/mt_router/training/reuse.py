@@ -31,7 +31,7 @@ _LIBRARIES = ("langcodes", "numba", "numpy", "py3langid", "regex", "sacrebleu", 
 
 @dataclass
 class Stage:
-    """One language's profile, or what its outcomes taught: a digest of what it was made from, and what it reported."""
+    """One part of a bundle: a digest of what it was made from, and what it reported."""
 
     digest: str
     warnings: list[str] = field(default_factory=list)
@@ -45,6 +45,7 @@ class Record:
     hash: str = ""  # of its bundle
     profiles: dict[str, Stage] = field(default_factory=dict)
     learning: dict[str, Stage] = field(default_factory=dict)
+    subwords: dict[str, Stage] = field(default_factory=dict)  # by their folders
 
     def write(self, folder: Path) -> None:
         """Put the record beside the manifest."""
@@ -86,18 +87,25 @@ class EarlierBuild:
                 self._folder, (self._record, self._manifest) = folder, found
                 return
 
-    def copy_profile(self, language: str, digest: str, out: Path) -> tuple[Stage, ProfileEntry] | None:
-        """Copy a language's files into the folder `out`, if they were made from the same and are undamaged."""
-        if (stage := self._record.profiles.get(language)) is None or stage.digest != digest:
-            return None
-        files = {name: own for name, own in self._manifest["files"].items() if name.startswith(f"{language}/")}
+    def _copy(self, subfolder: str, out: Path) -> bool:
+        files = {name: own for name, own in self._manifest["files"].items() if name.startswith(f"{subfolder}/")}
         try:
             for name in files:
                 shutil.copyfile(self._folder / name, out / name)
             verify(out, self._manifest | {"files": files})
         except (OSError, BundleError):
-            return None
-        return stage, self._manifest["languages"][language]
+            return False
+        return True
+
+    def copy_profile(self, language: str, digest: str, out: Path) -> tuple[Stage, ProfileEntry] | None:
+        """Copy a language's files into the folder `out`, if they were made from the same and are undamaged."""
+        if (stage := self._record.profiles.get(language)) and stage.digest == digest and self._copy(language, out):
+            return stage, self._manifest["languages"][language]
+        return None
+
+    def copy_subwords(self, subfolder: str, digest: str, out: Path) -> bool:
+        """Do the same for some subword models, and tell whether they were copied."""
+        return self._record.subwords.get(subfolder) == Stage(digest) and self._copy(subfolder, out)
 
     @cached_property
     def _bundle(self) -> Bundle | None:

@@ -112,9 +112,7 @@ class Trainer:
             model = kneser_ney.estimate(self.index, positions, vocabulary_size)
             if on_model:
                 on_model(component, model)
-            rows, *values, used_fixed = model  # All are held at once, so they are made smaller.
-            probabilities, backoffs, ratios = (own.astype(np.float32) for own in values)
-            models.append(kneser_ney.Model(rows.astype(np.int32), probabilities, backoffs, ratios, used_fixed))
+            models.append(model.compact())
         return pack_models(self.index, models, self._hash_tables, width_for(self.domains))
 
     def _features(self, chosen: Array, counts: Array) -> Features:

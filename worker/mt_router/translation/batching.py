@@ -3,23 +3,14 @@
 import asyncio
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby, islice
 from operator import itemgetter
 
-from mt_router.translation.connectors.protocol import Pair
+from mt_router.translation.connectors.protocol import Job, Pair
 
 _TURN = 100  # sentences; a longer document then lets the others go first
 _FARTHEST = 200  # documents to look through for more of a request's languages
-
-
-@dataclass(eq=False)
-class Job:
-    """A document's sentences for one engine. It keeps its answers, so that after an outage only the rest is sent."""
-
-    texts: list[str]
-    pair: Pair
-    answers: dict[int, str] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -48,6 +39,11 @@ class Request:
     def attempts(self) -> list[Attempt]:
         """The documents that have sentences in it."""
         return list(dict.fromkeys(attempt for attempt, _ in self.items))
+
+    @property
+    def jobs(self) -> list[Job]:
+        """Each sentence's job."""
+        return [attempt.job for attempt, _ in self.items]
 
     def still_wanted(self) -> list[str]:
         """Drop the sentences that nobody waits for any more, and return the others."""

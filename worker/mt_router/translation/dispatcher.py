@@ -12,8 +12,8 @@ from mt_router.messages.result import Error, Failure
 from mt_router.runtime import logs
 from mt_router.runtime.metrics import EngineMeters
 from mt_router.translation.answers import checked
-from mt_router.translation.batching import Attempt, Batcher, Job, Request
-from mt_router.translation.connectors.protocol import Connector, Malformed, Pair
+from mt_router.translation.batching import Attempt, Batcher, Request
+from mt_router.translation.connectors.protocol import Connector, Job, Malformed, Pair
 from mt_router.translation.pacing import LONGEST_PAUSE_S, Pacer, back_off_s
 
 # Failures by whose they are. Any other is the text's. For those that may be either's, a probe tells which.
@@ -127,12 +127,12 @@ class Dispatcher:
         finally:
             self._senders -= 1
 
-    async def _call(self, texts: list[str], pair: Pair) -> list[str] | Failure:
+    async def _call(self, jobs: list[Job], texts: list[str], pair: Pair) -> list[str] | Failure:
         started_at = self._pacer.started(len(texts) if self.connector.counts_texts_as_requests else 1)
         self._meters.in_flight.inc()
         try:
             async with asyncio.timeout(self._config.timeout_s):
-                answers = checked(texts, await self.connector.translate(texts, pair))
+                answers = checked(texts, await self.connector.translate_from(jobs, texts, pair))
         except Failure as error:
             failure = type(error)(error.error, error.message, error.retry_after_s)  # without the frames and text
         except TimeoutError:
@@ -162,7 +162,7 @@ class Dispatcher:
             return
         if not (texts := request.still_wanted()):
             return
-        if not isinstance(answer := await self._call(texts, request.pair), Failure):
+        if not isinstance(answer := await self._call(request.jobs, texts, request.pair), Failure):
             self._pacer.succeeded()
             self._batcher.grow()
             self._good_pair = request.pair
@@ -186,7 +186,7 @@ class Dispatcher:
 
     async def _probe(self, pair: Pair) -> Failure | None:
         """Ask for a text of our own. Any answer in the API's form shows that the engine runs, even a refusal."""
-        answer = await self._call([_PROBE], pair)
+        answer = await self._call([Job([_PROBE], pair)], [_PROBE], pair)
         self._is_in_doubt = False
         if isinstance(answer, Failure) and _may_be_the_engines(answer):
             return answer

@@ -5,13 +5,22 @@ Visible text stands for itself. Markup is as the masks leave it, with the two fu
 
 import html
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from mt_router.messages.document import Format
-from mt_router.text.characters import FILLER, OPENING_TAG, PARAGRAPH, PLACEHOLDER, code_points, text_of
+from mt_router.text.characters import (
+    FILLER,
+    OPENING_TAG,
+    PARAGRAPH,
+    PLACEHOLDER,
+    UNSPACED_SCRIPTS,
+    code_points,
+    text_of,
+)
 from mt_router.text.markup import markdown
 from mt_router.text.markup.html import kept_elements
 from mt_router.text.markup.icu import choice_spans
@@ -34,6 +43,9 @@ _INLINE_ENDS = re.compile(r"(?:[*_~]|\](?:\((?:[^()\n]|\([^()\n]*+\))*+\)|\[[^\]
 _FRESH_FILLER = re.compile(f"(?<![{TAGS}{PARAGRAPH}]){FILLER}+")
 _INDENTATION = re.compile(r"[\s>]*")
 _FIRST_MARK, _LAST_MARK = ord(OPENING_TAG), ord(SPELLING)
+_OURS = frozenset(MARKS + SPELLING)
+_WORD_OR_SYMBOL = regex.compile(rf"(?V1)(?:[[\p{{L}}\p{{M}}]--[{UNSPACED_SCRIPTS}]]{SPELLING}*)+|\S{SPELLING}*")
+Lacks = Callable[[str], bool]
 
 
 class Shaped(NamedTuple):
@@ -125,7 +137,17 @@ def _shaped(source: str, masked: str, text_format: Format) -> Shaped:
     return Shaped(source, masked.replace(SPELLING, FILLER), _without_look_alikes(cover(shape, _spacing(source, shape))))
 
 
-def shapes_of(texts: Sequence[str], text_format: Format) -> list[Shaped]:
-    """Find the shape of each text."""
+def _without_lacking(shaped: Shaped, lacks: Lacks) -> Shaped:
+    """Make a placeholder of each symbol that an engine would drop, and of each word with a letter that it would."""
+    shape = shaped.shape
+    if not (lacking := set(filter(lacks, {one for one in set(shape) - _OURS if not one.isspace()}))):
+        return shaped
+    spans = (found.span() for found in _WORD_OR_SYMBOL.finditer(shape) if not lacking.isdisjoint(found[0]))
+    return shaped._replace(shape=cover(shape, ((start, end, PLACEHOLDER * (end - start)) for start, end in spans)))
+
+
+def shapes_of(texts: Sequence[str], text_format: Format, lacks: Lacks | None = None) -> list[Shaped]:
+    """Find the shape of each text, for an engine that `lacks` some characters."""
     masked = mask(texts, {} if text_format is Format.TEXT else dict.fromkeys(range(len(texts)), text_format))
-    return [_shaped(source, own, text_format) for source, own in zip(texts, masked, strict=True)]
+    shapes = [_shaped(source, own, text_format) for source, own in zip(texts, masked, strict=True)]
+    return [_without_lacking(shaped, lacks) for shaped in shapes] if lacks else shapes

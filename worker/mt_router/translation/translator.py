@@ -14,9 +14,8 @@ from mt_router.routing.router import Router
 from mt_router.runtime import logs
 from mt_router.runtime.metrics import Metrics
 from mt_router.translation.assignments import Assignment, Fields, joined, rejected_result
-from mt_router.translation.batching import Job
 from mt_router.translation.connectors import connect
-from mt_router.translation.connectors.protocol import Connector
+from mt_router.translation.connectors.protocol import Connector, Job
 from mt_router.translation.content import by_size, translate_content
 from mt_router.translation.dispatcher import Dispatcher, Down
 from mt_router.translation.diverting import divert
@@ -40,25 +39,31 @@ class Translator:
         self.dispatchers: dict[str, Dispatcher] = {}
         self._retiring: set[asyncio.Task[None]] = set()
         self._prepared: dict[str, Connector] = {}
-        self.prepare(router.settings)
+        self.prepare(router)
         self.adopt(router)
 
     def names(self, settings: Settings) -> list[str]:
         """List the engines that this process calls."""
         return [name for name in settings.connected if not self._only or name in self._only]
 
-    def prepare(self, settings: Settings) -> None:
-        """Make the connectors that are new or changed, for `adopt`. Raises `ConfigError`."""
-        present = {name: dispatcher.connector.config for name, dispatcher in self.dispatchers.items()}
-        changed = (name for name in self.names(settings) if settings.engines[name].connector != present.get(name))
-        self._prepared = {name: connect(settings, name) for name in changed}
+    def _is_current(self, name: str, router: Router) -> bool:
+        """Tell whether an engine's connector would be the same under this router."""
+        if not (dispatcher := self.dispatchers.get(name)):
+            return False
+        own = dispatcher.connector
+        return own.config == router.settings.engines[name].connector and own.bundle_hash in (None, router.bundle.hash)
+
+    def prepare(self, router: Router) -> None:
+        """Make the connectors that are new or changed, for `adopt`. Raises `RouterError`."""
+        changed = (name for name in self.names(router.settings) if not self._is_current(name, router))
+        self._prepared = {name: connect(router.settings, name, router.bundle) for name in changed}
 
     def adopt(self, router: Router) -> None:
         """Use another router from now on. Requests under way finish on their old connectors."""
         before, engines = self.dispatchers, router.settings.engines
         self.dispatchers = {
             name: before[name]
-            if name in before and before[name].connector.config == engines[name].connector
+            if self._is_current(name, router)
             else Dispatcher(name, self._prepared.pop(name), self._metrics.of_engine(name))
             for name in self.names(router.settings)
         }
@@ -88,14 +93,17 @@ class Translator:
             if decision := await by_size(size, partial(divert, router, assignment, unusable)):
                 raise _Diverted(decision)
 
-    async def _send(self, assignment: Assignment, closed: Callable[[], Set[str]], texts: list[str]) -> list[str]:
-        name, job, checked_by = assignment.engine, None, None
+    async def _send(
+        self, assignment: Assignment, closed: Callable[[], Set[str]], sent: list[str], texts: list[str]
+    ) -> list[str]:
+        name, job, checked_by, earlier = assignment.engine, None, None, sent.copy()
+        sent += texts
         while dispatcher := self.dispatchers.get(name):
             if self.router.settings.rules and checked_by is not self.router:
                 checked_by = self.router
                 await by_size(len(assignment.document.raw), partial(check_rules, checked_by, assignment))
                 continue  # A reload may have come meanwhile.
-            job = job or Job(texts, assignment.pair(self.router.settings.engines[name]))
+            job = job or Job(texts, assignment.pair(self.router.settings.engines[name]), earlier)
             try:
                 return await dispatcher.translate(job)
             except Down as down:
@@ -111,10 +119,11 @@ class Translator:
 
     async def translate(self, assignment: Assignment, closed: Callable[[], Set[str]]) -> Fields | EncodedDecision:
         """Return a decision's result, or else a decision that diverts it to an engine that is not `closed`."""
-        document, send = assignment.document, partial(self._send, assignment, closed)
+        document, send = assignment.document, partial(self._send, assignment, closed, [])
+        lacks = dispatcher.connector.lacks if (dispatcher := self.dispatchers.get(assignment.engine)) else None
         try:
             return assignment.result(
-                await translate_content(document.content, document.format, document.source_lang, send)
+                await translate_content(document.content, document.format, document.source_lang, send, lacks)
             )
         except _Diverted as diverted:
             return diverted.decision

@@ -89,7 +89,7 @@ class Runner:
     def _check_reload(self, router: Router) -> None:
         before = self.reloader.router.settings
         self._require_topics(router.settings, [before.kafka.result_topic, *self._own_topics(before)])
-        self._translator.prepare(router.settings)
+        self._translator.prepare(router)
 
     def _look(self, settings: Settings) -> None:
         """Learn what the topics take now. At the start, those that are needed must exist."""

@@ -3,6 +3,7 @@
 from pkgutil import resolve_name
 
 from mt_router.config.settings import Settings
+from mt_router.model.bundle import Bundle
 from mt_router.translation.connectors.protocol import Connector, Setup
 
 _CLASSES = {
@@ -11,12 +12,13 @@ _CLASSES = {
     "libretranslate": "LibreTranslate",
     "openai": "OpenAI",
     "python": "Python",
+    "transformers": "Transformers",
 }
 
 
-def connect(settings: Settings, name: str) -> Connector:
-    """Make the connector of an engine that has one. Raises `ConfigError` for a missing key or function."""
+def connect(settings: Settings, name: str, bundle: Bundle | None = None) -> Connector:
+    """Make the connector of an engine that has one. Raises `ConfigError` for a missing key or the like."""
     if (config := settings.engines[name].connector) is None:
         raise KeyError(name)
     kind: type[Connector] = resolve_name(f"{__name__}.{config.kind}:{_CLASSES[config.kind]}")
-    return kind(Setup(config, f"engines.{name}.connector", settings.folder))
+    return kind(Setup(config, f"engines.{name}.connector", settings, settings.engines[name], bundle))

@@ -1,12 +1,15 @@
 """What a connector is: it makes one request, and says what kind of failure it met."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mt_router.config import connector
+from mt_router.config.engine import Engine
+from mt_router.config.settings import Settings
 from mt_router.messages.result import Failure
+from mt_router.model.bundle import Bundle
 
 
 class Setup(NamedTuple):
@@ -14,7 +17,9 @@ class Setup(NamedTuple):
 
     config: connector.Connector
     table: str  # where router.toml has it, for messages
-    folder: Path  # of router.toml
+    settings: Settings
+    engine: Engine
+    bundle: Bundle | None = None  # the one that routes, if it is loaded
 
 
 class Pair(NamedTuple):
@@ -22,6 +27,16 @@ class Pair(NamedTuple):
 
     source: str | None
     target: str
+
+
+@dataclass(eq=False)
+class Job:
+    """A document's sentences for one engine. It keeps its answers, so that after an outage only the rest is sent."""
+
+    texts: list[str]
+    pair: Pair
+    earlier: Sequence[str] = ()  # the document's sentences, where `texts` are pieces of them that must go again
+    answers: dict[int, str] = field(default_factory=dict)
 
 
 class Malformed(Failure):
@@ -34,6 +49,8 @@ class Connector(ABC):
     most_texts = 1  # in a request
     most_bytes = 30_000  # of UTF-8 in a request's texts; with JSON's escapes, that is under DeepL's 128 KiB
     counts_texts_as_requests = False  # against its rate
+    bundle_hash: str | None = None  # of the bundle that it translates with, if any
+    lacks: Callable[[str], bool] | None = None  # tells the characters that its engine would drop
 
     def __init__(self, setup: Setup) -> None:
         self.config = setup.config
@@ -44,6 +61,10 @@ class Connector(ABC):
 
         For an answer of another shape, it may also raise `LookupError` or `TypeError`.
         """
+
+    async def translate_from(self, jobs: Sequence[Job], texts: list[str], pair: Pair) -> Sequence[object]:
+        """Do as `translate` does, knowing each text's job. Most engines have no use for that."""
+        return await self.translate(texts, pair)
 
     @abstractmethod
     async def close(self) -> None:

@@ -23,8 +23,8 @@ class Python(Connector):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.most_texts, self._table = self.config.batch_size, setup.table
-        if str(setup.folder) not in sys.path:
-            sys.path.append(str(setup.folder))
+        if str(setup.settings.folder) not in sys.path:
+            sys.path.append(str(setup.settings.folder))
         place = f"{setup.table}.callable: {self.config.callable}"
         try:
             self._function = resolve_name(self.config.callable or "")

@@ -1,0 +1,1 @@
+"""Runs a Hugging Face sequence-to-sequence model. Only this package imports PyTorch."""

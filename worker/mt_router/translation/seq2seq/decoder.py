@@ -1,0 +1,130 @@
+"""Translates sentences by beam search, in batches of like lengths, and never returns one that is cut off."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+from transformers import LogitsProcessorList
+
+from mt_router.config.connector import Connector
+from mt_router.errors import ConfigError
+from mt_router.messages import languages
+from mt_router.messages.result import Error, Failure
+from mt_router.text.detection import LETTER
+from mt_router.text.subwords import ModelSource
+from mt_router.translation.connectors.protocol import Pair
+from mt_router.translation.halving import halves
+from mt_router.translation.seq2seq.languages import ModelLanguages
+from mt_router.translation.seq2seq.loading import device_named, load_model
+
+Processors = Callable[[list[int]], list[Any]]  # the logits processors for the sentences with these indexes
+
+# These count subwords.
+_LONGEST = 110  # Models are trained on sentences, and drop parts of longer text well before their stated limit.
+_ON_A_CPU, _ON_A_GPU = 1600, 32_000  # in all the beams of a batch; on a CPU, more only wait for the longest
+_GROWTH, _SPARE = 2.5, 24  # A translation that is longer than this allows has run on.
+_JUDGED_FROM, _LEAST_SHARE = 24, 0.8  # A sentence of this length may have been cut off if its translation is so short.
+
+_FULLER = 1.15  # It was, if its halves give so many times the characters.
+_UNSPACED = ("Hans", "Hant", "Jpan")
+_models = WeakValueDictionary[object, Any]()  # Engines and reloads share a model for as long as one uses it.
+
+
+class _Answer(NamedTuple):
+    text: str = ""  # empty if there is none
+    may_be_cut_off: bool = True
+
+
+def _lacks(tokenizer: Any, character: str) -> bool:
+    return tokenizer.unk_token_id in tokenizer(character, add_special_tokens=False)["input_ids"]
+
+
+class Decoder:
+    """One model under one connector's settings. One thread at a time may translate."""
+
+    def __init__(self, source: ModelSource, config: Connector, table: str) -> None:
+        device = device_named(config.device, table)
+        key = source, device, config.precision
+        self._model = _models[key] = _models.get(key) or load_model(source, device, config.precision)
+        self.tokenizer, self._prefix, self._beams = source.tokenizer(), config.prefix or "", config.beams
+        tasks = getattr(self._model.config, "task_specific_params", None) or {}
+        prefixes = [
+            task["prefix"] for name, task in tasks.items() if name.startswith("translation") and "prefix" in task
+        ]
+        if prefixes and config.prefix is None:
+            raise ConfigError(f'{table}: this model expects a prefix, as in prefix = "{prefixes[0]}"; "" is for none')
+        self.languages = ModelLanguages(self.tokenizer, config)
+        # Other threads ask this, and a tokeniser is not safe to share.
+        self.lacks = lru_cache(maxsize=1 << 16)(partial(_lacks, source.tokenizer()))
+        self._positions = getattr(self._model.config, "max_position_embeddings", None) or 1 << 20
+        self._longest = min(_LONGEST, min(self._positions, self.tokenizer.model_max_length) // 2)
+        self._room = (_ON_A_CPU if device.type == "cpu" else _ON_A_GPU) // self._beams
+        own = self._model.generation_config
+        self._ends = own.eos_token_id if isinstance(own.eos_token_id, list) else [own.eos_token_id]
+        # The unknown subword has no spelling, so a letter would vanish with it.
+        unknown = {self.tokenizer.unk_token_id} - {None, *self._ends}
+        self._options = {
+            "num_beams": self._beams,
+            "early_stopping": self._beams > 1,
+            "suppress_tokens": [*unknown, *(own.suppress_tokens or ())] or None,
+            **dict.fromkeys(("do_sample", "renormalize_logits", "return_dict_in_generate"), False),
+        }
+
+    def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
+        """Group the sentences that are not too long."""
+        batch: list[int] = []
+        for index in sorted((i for i, own in enumerate(lengths) if own <= self._longest), key=lengths.__getitem__):
+            if batch and (len(batch) + 1) * lengths[index] > self._room:
+                yield batch
+                batch = []
+            batch.append(index)
+        if batch:
+            yield batch
+
+    def _encode(self, texts: Sequence[str]) -> list[list[int]]:
+        prefixed = [self._prefix + text for text in texts]
+        return list(self.tokenizer(prefixed, split_special_tokens=True, verbose=False)["input_ids"]) if texts else []
+
+    def _generate(self, inputs: list[list[int]], options: dict[str, Any]) -> Iterator[_Answer]:
+        padded = self.tokenizer.pad({"input_ids": inputs}, return_tensors="pt").to(self._model.device)
+        (bare,) = map(len, self._encode([""]))
+        lengths = [len(ids) - bare for ids in inputs]
+        limits = [min(int(_GROWTH * length) + _SPARE, self._positions - 1) for length in lengths]
+        outputs = self._model.generate(**padded, **self._options, **options, max_new_tokens=max(limits)).tolist()
+        for read, limit, (_, *written) in zip(lengths, limits, outputs, strict=True):
+            end = next((at for at, one in enumerate(written) if one in self._ends), limit)
+            has_ended = end < limit - 1  # Some models are made to end at the last step.
+            text = self.tokenizer.decode(written[:end], skip_special_tokens=True).strip() if has_ended else ""
+            yield _Answer(text, not text or (read >= _JUDGED_FROM and end < _LEAST_SHARE * read))
+
+    def _whole_or_halved(self, texts: Sequence[str], pair: Pair, processors: Processors) -> list[str]:
+        """Translate each text whole, or else as its two halves, and so on. Where nothing works, the answer is empty."""
+        options: dict[str, Any] = self.languages.select(self.tokenizer, pair)
+        inputs, answers = self._encode(texts), dict.fromkeys(range(len(texts)), _Answer())
+        for batch in self._batches(list(map(len, inputs))):
+            options["logits_processor"] = LogitsProcessorList(processors(batch))
+            answers.update(zip(batch, self._generate([inputs[index] for index in batch], options), strict=True))
+        parts = {index: own for index, one in answers.items() if one.may_be_cut_off and (own := halves(texts[index]))}
+        for index, text in self._joined(parts, pair, processors) if parts else ():
+            if len(text) > _FULLER * len(answers[index].text):
+                answers[index] = _Answer(text)
+        return [answer.text for answer in answers.values()]
+
+    def _joined(
+        self, parts: dict[int, tuple[str, str]], pair: Pair, processors: Processors
+    ) -> Iterator[tuple[int, str]]:
+        """Yield the index and the translation of each text whose halves both have one."""
+        worded = [(index, half) for index, own in parts.items() for half in own if LETTER.search(half)]
+        texts, owners = [half for _, half in worded], [index for index, _ in worded]
+        answers = self._whole_or_halved(texts, pair, lambda batch: processors([owners[at] for at in batch]))
+        translated = dict(zip(worded, answers, strict=True))
+        for index, own in parts.items():
+            if all(both := [translated.get((index, half), half) for half in own]):
+                yield index, ("" if languages.script(pair.target) in _UNSPACED else " ").join(both)
+
+    def translate(self, texts: Sequence[str], pair: Pair, processors: Processors) -> list[str]:
+        """Return a whole translation of each text. Raises `Failure`."""
+        if not all(answers := self._whole_or_halved(texts, pair, processors)):
+            raise Failure(Error.BAD_ANSWER, "its model runs on, or writes nothing, even for one word of a sentence")
+        return answers
