@@ -2,7 +2,8 @@
 FROM python:3.13-slim AS install
 RUN pip install --no-cache-dir uv
 COPY . /src
-RUN sh /src/docker/install.sh /src /opt/mt-router
+ARG EXTRA=""
+RUN sh /src/docker/install.sh /src /opt/mt-router "$EXTRA"
 
 FROM python:3.13-slim
 COPY --from=install /opt/mt-router /opt/mt-router

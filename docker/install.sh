@@ -1,9 +1,10 @@
 #!/bin/sh
-# Installs the project in SOURCE into the folder PREFIX and compiles its kernels: install.sh SOURCE PREFIX
+# Installs the project in SOURCE into the folder PREFIX and compiles its kernels: install.sh SOURCE PREFIX [EXTRA]
 set -eu
-source=$1 prefix=$2
+source=$1 prefix=$2 extra=${3:-}
 
-UV_PROJECT_ENVIRONMENT=$prefix/venv uv sync --project "$source" --frozen --no-dev --no-editable --no-cache
+UV_PROJECT_ENVIRONMENT=$prefix/venv uv sync --project "$source" --frozen --no-dev --no-editable --no-cache \
+    ${extra:+--extra "$extra"}
 find "$prefix/venv" -depth -type d \( -path '*/scipy/*' -o -path '*/sklearn/*' -o -path '*/numba/*' \) -name tests -exec rm -rf {} +
 install -m 755 "$source/docker/entrypoint.sh" "$prefix/entrypoint.sh"
 

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from glob import glob
 from pathlib import Path
 from types import ModuleType
 
@@ -18,9 +19,10 @@ from helpers.bilingual import SAMPLE, mirrored, write
 from helpers.charts import rendered
 from helpers.commands import cli, cli_here
 from helpers.engines import connect
+from helpers.models import t5_tokenizer
 from helpers.needs import program
 from helpers.pipeline import WorkerProcess, wait_for
-from helpers.shared_data import ROOT
+from helpers.shared_data import ROOT, lines_of
 from helpers.simulation import Simulation
 from helpers.texts import MANUALS, NEWS, document
 from mt_router import Router
@@ -77,7 +79,7 @@ def run_line(line, monkeypatch, kafka):
         stdin, words = words[1], words[3:]
     if words[-2:-1] in ([">"], [">>"]):
         appended, words = Path(words[-1]), words[:-2]
-    command, *arguments = words
+    command, *arguments = (found for word in words for found in ("*" in word and sorted(glob(word))) or [word])
     assert command == "mt-router", line
     if arguments[0] not in NEED_KAFKA:
         done = cli_here(*arguments, stdin=stdin)
@@ -110,12 +112,32 @@ def test_every_block_is_of_a_kind_that_is_checked():
     assert kinds == {"sh", "python", "toml", "yaml", "json", "text"}
 
 
+def with_the_shown_engine(folder):
+    """Add the engine of decoder.md in place of the fallback, with little to decode."""
+    t5_tokenizer()
+    config = folder / "router.toml"
+    config.write_text(
+        config.read_text().partition("[engines.general]")[0] + blocks("decoder.md", "toml")[0] + "beams = 1\n"
+    )
+    for path in folder.glob("held-out/*.dev.*"):
+        write(path, lines_of(path)[2:4])
+
+
+def test_the_loop_shown_decodes_with_the_mixture(folder, capsys):
+    with_the_shown_engine(folder)
+    assert cli_here("build").returncode == 0
+    exec(*blocks("decoder.md", "python"), {})
+    assert "Ventil" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("page", pages_with("sh", "mt-router "))
 def test_commands_succeed(page, folder, monkeypatch):
     if page == "learning.md":  # Its reader has been told to add connectors, and its first fragment.
         stand_in = {"kind": "python", "callable": "mt_router.translation.stand_in:capitals"}
         config = connect(folder / "router.toml", general=stand_in, manuals=stand_in)
         config.write_text(config.read_text() + blocks(page, "toml")[0])
+    if page == "decoder.md":
+        with_the_shown_engine(folder)
     assert any(run_shell(page, monkeypatch))
 
 
@@ -243,7 +265,7 @@ def test_the_target_mixture_takes_a_decisions_weights(run_engine_example, folder
 
 def test_no_python_example_is_left_out():
     counts = {page: len(blocks(page, "python")) for page in pages_with("python")}
-    assert counts == {"architecture.md": 2, "connectors.md": 1, "engines.md": 4, "python.md": 1}
+    assert counts == {"architecture.md": 2, "connectors.md": 1, "decoder.md": 1, "engines.md": 4, "python.md": 1}
 
 
 def test_the_example_step_passes_its_example_test(monkeypatch):

@@ -3,8 +3,7 @@
 import signal
 from typing import TYPE_CHECKING, Protocol
 
-from mt_router.cli import footprint
-from mt_router.runtime import logs
+from mt_router.runtime import footprint, logs
 
 if TYPE_CHECKING:
     from mt_router.runtime.reloading import Reloader

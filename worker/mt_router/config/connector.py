@@ -13,6 +13,7 @@ Kind = Literal["libretranslate", "openai", "deepl", "apertium", "python", "trans
 Weighting = Literal["document", "sentence", "hybrid", "background"]
 STRENGTH, DISCOUNT = 0.2, 0.6  # chosen on dev text; see docs/papers.md
 _HTTP = {"url", "api_key_env", "api_key_file", "allow_plaintext"}
+_OF_THE_MIXTURE = {"mixture", "strength", "foreign_strength", "discount"}
 # The settings that only some kinds take, and those that each requires.
 _TAKEN: dict[Kind, set[str]] = {
     "libretranslate": _HTTP | {"batch_size"},
@@ -20,10 +21,7 @@ _TAKEN: dict[Kind, set[str]] = {
     "deepl": _HTTP | {"batch_size", "options"},
     "apertium": _HTTP,
     "python": {"callable", "batch_size"},
-    "transformers": {
-        *("model", "revision", "prefix", "beams", "device", "precision", "batch_size"),
-        *("mixture", "strength", "foreign_strength", "discount"),
-    },
+    "transformers": _OF_THE_MIXTURE | {"model", "revision", "prefix", "beams", "device", "precision", "batch_size"},
 }
 _REQUIRED = {
     "libretranslate": ["url"],
@@ -32,7 +30,6 @@ _REQUIRED = {
     "python": ["callable"],
     "transformers": ["model"],
 }
-_IN_PROCESS = ("python", "transformers")
 _TASK = re.compile(r"(?i)\s*translate (?:from )?(\w[\w ]*?) (?:in)?to (\w[\w ]*?)\s*:\s*")  # as T5 was taught
 
 
@@ -86,7 +83,7 @@ class Connector(Keyed):
     precision: Annotated[Literal["float32", "bfloat16"], BeforeValidator(_lower)] = Field(
         "float32", description="For `transformers`, `float32`, or `bfloat16`, which is faster on hardware that has it."
     )
-    mixture: Annotated[Literal["off"] | Weighting, BeforeValidator(_lower)] = Field(
+    mixture: Annotated[Literal["off", Weighting], BeforeValidator(_lower)] = Field(
         "off",
         description="For `transformers`, the target models' weights: `off`, `background`, `document`, `sentence` or "
         "`hybrid`.",
@@ -108,9 +105,14 @@ class Connector(Keyed):
     retries: int = Field(4, ge=0, le=20, description="How often a failed request is repeated before it is judged.")
 
     @property
+    def is_in_process(self) -> bool:
+        """Whether its engine runs in the process that calls it."""
+        return self.kind in ("python", "transformers")
+
+    @property
     def most_at_once(self) -> int:
         """The most requests at once. A function is not assumed to be safe in threads."""
-        return self.concurrency or (1 if self.kind in _IN_PROCESS else 4)
+        return self.concurrency or (1 if self.is_in_process else 4)
 
     @property
     def has_mixture(self) -> bool:
@@ -136,6 +138,8 @@ class Connector(Keyed):
             raise ValueError(f"kind = '{self.kind}' takes no {min(foreign)}; remove it")
         if lacking := [name for name in _REQUIRED.get(self.kind, ()) if not getattr(self, name)]:
             raise ValueError(f"kind = '{self.kind}' needs {lacking[0]}; add it")
+        if "mixture" not in self.model_fields_set and (idle := self.model_fields_set & _OF_THE_MIXTURE):
+            raise ValueError(f'{min(idle)} has no effect without a mixture; add mixture = "hybrid"')
         if self.kind == "deepl" and not (self.has_key or self.url):
             raise ValueError("kind = 'deepl' needs api_key_env or api_key_file; add one")
         parts = urlsplit(self.url or "")

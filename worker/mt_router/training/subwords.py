@@ -56,8 +56,8 @@ def wanted_models(settings: Settings, warnings: list[str]) -> list[Wanted]:
                 warnings.append(f"{name}: no domain has text in {tag}, which is decoded without the mixture")
         if len(available) == 1:
             warnings.append(f"{name}: no domain has source text, so all text is foreign; add corpora of the source")
-        source = ModelSource.of(engine.connector, settings.folder)
-        with source.loading(table):
+        source = ModelSource.of(engine.connector, settings.folder, table)
+        with source.loading():
             subwords = Subwords(source.tokenizer())
         for language in targets:
             wanted.setdefault(

@@ -143,7 +143,7 @@ def _without_lacking(shaped: Shaped, lacks: Lacks) -> Shaped:
     if not (lacking := set(filter(lacks, {one for one in set(shape) - _OURS if not one.isspace()}))):
         return shaped
     spans = (found.span() for found in _WORD_OR_SYMBOL.finditer(shape) if not lacking.isdisjoint(found[0]))
-    return shaped._replace(shape=cover(shape, ((start, end, PLACEHOLDER * (end - start)) for start, end in spans)))
+    return shaped._replace(shape=cover(shape, ((start, end, PLACEHOLDER) for start, end in spans)))
 
 
 def shapes_of(texts: Sequence[str], text_format: Format, lacks: Lacks | None = None) -> list[Shaped]:

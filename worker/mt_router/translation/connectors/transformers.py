@@ -41,16 +41,14 @@ def _unless_stopped(stopped: Event, _written: Any, scores: Any) -> Any:
 class Transformers(Connector):
     """Decodes in a thread of its own, with the mixture if it is set."""
 
-    most_bytes = 100_000
-
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.most_texts, self._table = self.config.batch_size, setup.table
-        source = ModelSource.of(self.config, setup.settings.folder)
-        with source.loading(setup.table):
+        source = ModelSource.of(self.config, setup.settings.folder, setup.table)
+        with source.loading():
             from mt_router.translation.seq2seq.decoder import Decoder
 
-            self._decoder = Decoder(source, self.config, setup.table)
+            self._decoder = Decoder(source, self.config)
         self.lacks, self.mixtures = self._decoder.lacks, dict[str, SubwordMixture]()
         if self.config.has_mixture:
             self.bundle_hash = setup.bundle.hash if setup.bundle else None

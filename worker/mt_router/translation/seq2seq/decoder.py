@@ -12,7 +12,7 @@ from mt_router.errors import ConfigError
 from mt_router.messages import languages
 from mt_router.messages.result import Error, Failure
 from mt_router.text.detection import LETTER
-from mt_router.text.subwords import ModelSource
+from mt_router.text.subwords import ModelSource, markers_of
 from mt_router.translation.connectors.protocol import Pair
 from mt_router.translation.halving import halves
 from mt_router.translation.seq2seq.languages import ModelLanguages
@@ -43,9 +43,9 @@ def _lacks(tokenizer: Any, character: str) -> bool:
 class Decoder:
     """One model under one connector's settings. One thread at a time may translate."""
 
-    def __init__(self, source: ModelSource, config: Connector, table: str) -> None:
-        device = device_named(config.device, table)
-        key = source, device, config.precision
+    def __init__(self, source: ModelSource, config: Connector) -> None:
+        device = device_named(config.device, source.table)
+        key = source.name, source.revision, device, config.precision
         self._model = _models[key] = _models.get(key) or load_model(source, device, config.precision)
         self.tokenizer, self._prefix, self._beams = source.tokenizer(), config.prefix or "", config.beams
         tasks = getattr(self._model.config, "task_specific_params", None) or {}
@@ -53,7 +53,10 @@ class Decoder:
             task["prefix"] for name, task in tasks.items() if name.startswith("translation") and "prefix" in task
         ]
         if prefixes and config.prefix is None:
-            raise ConfigError(f'{table}: this model expects a prefix, as in prefix = "{prefixes[0]}"; "" is for none')
+            raise ConfigError(
+                f'{source.table}: this model expects a prefix, as in prefix = "{prefixes[0]}"; "" is for none'
+            )
+        self._markers = frozenset(markers_of(self.tokenizer).values())
         self.languages = ModelLanguages(self.tokenizer, config)
         # Other threads ask this, and a tokeniser is not safe to share.
         self.lacks = lru_cache(maxsize=1 << 16)(partial(_lacks, source.tokenizer()))
@@ -95,7 +98,8 @@ class Decoder:
         for read, limit, (_, *written) in zip(lengths, limits, outputs, strict=True):
             end = next((at for at, one in enumerate(written) if one in self._ends), limit)
             has_ended = end < limit - 1  # Some models are made to end at the last step.
-            text = self.tokenizer.decode(written[:end], skip_special_tokens=True).strip() if has_ended else ""
+            subwords = [one for one in written[:end] if has_ended and one not in self._markers]
+            text = self.tokenizer.decode(subwords, skip_special_tokens=True).strip()
             yield _Answer(text, not text or (read >= _JUDGED_FROM and end < _LEAST_SHARE * read))
 
     def _whole_or_halved(self, texts: Sequence[str], pair: Pair, processors: Processors) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 from mt_router.config.connector import Connector
 from mt_router.messages import languages
 from mt_router.messages.result import Error, Failure
+from mt_router.text.subwords import markers_of
 from mt_router.translation.connectors.protocol import Pair
 
 _MARKER = re.compile(r"__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})|([a-z]{2})_[A-Z]{2}")  # M2M-100, NLLB and mBART-50
@@ -24,7 +25,8 @@ class ModelLanguages:
         source, target = config.prefix_languages
         self.source = source or _stated(tokenizer, "source_lang")
         self.target = target or _stated(tokenizer, "target_lang")
-        found = map(_MARKER.fullmatch, tokenizer.all_special_tokens if hasattr(tokenizer, "src_lang") else ())
+        self._ids = markers_of(tokenizer) if hasattr(tokenizer, "src_lang") else {}
+        found = map(_MARKER.fullmatch, self._ids)
         self._markers = {languages.canonical(one[one.lastindex or 0]) or "": one[0] for one in found if one}
 
     def _marker(self, tag: str) -> str:
@@ -42,4 +44,4 @@ class ModelLanguages:
         if pair.source is None:
             raise Failure(Error.LANGUAGE_NEEDED, "its model detects no language; add source_lang")
         tokenizer.src_lang = self._marker(pair.source).strip("_")
-        return {"forced_bos_token_id": tokenizer.convert_tokens_to_ids(self._marker(pair.target))}
+        return {"forced_bos_token_id": self._ids[self._marker(pair.target)]}

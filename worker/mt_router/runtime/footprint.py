@@ -18,3 +18,9 @@ def shrink() -> None:
         # Left alone, both rise after a long document, whose freed arrays then add to the next one's peak.
         mallopt(_M_MMAP_THRESHOLD, 4 << 20)
         mallopt(_M_TRIM_THRESHOLD, 32 << 20)
+
+
+def allow_all_imports() -> None:
+    """Let in what `shrink` kept out, for an engine that runs in this process and may need it."""
+    if "scipy.linalg" in sys.modules and sys.modules["scipy.linalg"] is None:
+        del sys.modules["scipy.linalg"]
