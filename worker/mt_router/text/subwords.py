@@ -74,7 +74,7 @@ class Subwords:
         self.starts = [
             marker for marker in self.markers if marker != tokenizer.unk_token_id
         ]  # A sentence follows them.
-        self.count = len(tokenizer)
+        self.count = max(len(tokenizer), self.markers[-1] + 1)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Return each text's ids, without markers. Text that spells a marker stays text."""
