@@ -109,7 +109,7 @@ class Tuner:
         self._settings, self._engine, self._progress = settings, engine, progress
         if not (sample := [one for one in sample if one.reference]):
             raise CorpusError(
-                "no text has a reference; give a bilingual file, or aligned ones such as dev.en and dev.de"
+                "no text has a reference; give a bilingual file, or a source file such as dev.en with dev.de beside it"
             )
         if len(targets := sorted({one.fields["target_lang"] for one in sample})) > 1:
             raise CorpusError(f"the texts have the targets {', '.join(targets)}; tune on one at a time")

@@ -70,11 +70,9 @@ class Subwords:
 
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer, self.end = tokenizer, int(tokenizer.eos_token_id)
-        self.markers = sorted(markers_of(tokenizer).values())
-        self.starts = [
-            marker for marker in self.markers if marker != tokenizer.unk_token_id
-        ]  # A sentence follows them.
-        self.count = max(len(tokenizer), self.markers[-1] + 1)
+        markers = sorted(markers_of(tokenizer).values())
+        self.starts = [marker for marker in markers if marker != tokenizer.unk_token_id]  # A sentence follows them.
+        self.count = max(len(tokenizer), markers[-1] + 1)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Return each text's ids, without markers. Text that spells a marker stays text."""

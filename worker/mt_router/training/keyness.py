@@ -8,32 +8,21 @@ from collections import Counter
 from functools import cached_property
 
 import numpy as np
-import wordfreq
 from scipy import sparse
 
 from mt_router.compiled.jit import Array, lengths_of
-from mt_router.messages import languages
 from mt_router.model.measures import width_for
 from mt_router.model.spelling import character_grams
 from mt_router.text.rules import TextRules
 from mt_router.text.tokens import WORD, Tokens, tokenise_texts
+from mt_router.text.word_lists import general_words
 from mt_router.training.corpus import Corpus
 from mt_router.training.packing import FeatureValues
-
-_WORD_LIST = "small"  # the words that occur at least once in a million
 
 # These were chosen by the reach on sources that were left out.
 _WORD_SMOOTHING, _GRAM_SMOOTHING = 1e-5, 2e-6  # frequencies that are added to both sides of the ratio
 _BOUNDS = (-1, 6)  # A word that the domain lacks says less than one that marks it.
 _COMMON_GRAM = 1e-5  # An n-gram that is commoner than this weighs less, by the square root.
-
-
-def general_words(language: str | None) -> dict[str, float]:
-    """Return the frequencies of a language's words at large, by wordfreq, or none if it lacks the language."""
-    listed = language and languages.closest(language, sorted(wordfreq.available_languages(_WORD_LIST)))
-    if not language or not listed or languages.script(listed) != languages.script(language):
-        return {}
-    return wordfreq.get_frequency_dict(listed, _WORD_LIST)
 
 
 def _spellings(tokens: Tokens, buckets: int) -> sparse.csr_matrix:

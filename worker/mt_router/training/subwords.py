@@ -16,8 +16,8 @@ from mt_router.model.markers import BEGIN, UNKNOWN, with_markers
 from mt_router.model.measures import width_for
 from mt_router.model.subwords import FIRST_SUBWORD, SubwordTables, hashes_of
 from mt_router.text.subwords import ModelSource, Subwords
+from mt_router.text.word_lists import general_words
 from mt_router.training import kneser_ney
-from mt_router.training.keyness import general_words
 from mt_router.training.ngrams import index_ngrams
 from mt_router.training.packing import pack_models
 

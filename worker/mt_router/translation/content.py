@@ -9,13 +9,15 @@ from mt_router.messages.document import Content, Format, characters_in
 from mt_router.messages.result import Error, Failure
 from mt_router.text.detection import LETTER
 from mt_router.text.rules import rules_for
+from mt_router.translation.connectors.protocol import Losses
 from mt_router.translation.sentences import Sentence, sentences_of
-from mt_router.translation.shapes import Lacks, shapes_of
+from mt_router.translation.shapes import shapes_of
 from mt_router.translation.stand_ins import Placed, place, respace
 from mt_router.translation.writing import Writer
 
 Send = Callable[[list[str]], Awaitable[list[str]]]  # Its answers have been through `answers.checked`.
 _Value = TypeVar("_Value")
+_NONE = Losses()
 _LARGE = 50_000  # characters
 
 
@@ -74,9 +76,9 @@ class _Text:
             raise Failure(Error.MARKUP_LOST, "its translation would change the structure of the Markdown")
 
 
-def _cut(content: Content, text_format: Format, language: str | None, lacks: Lacks | None) -> list[_Text]:
-    shapes = shapes_of([content] if isinstance(content, str) else content, text_format, lacks)
-    sentences = sentences_of(shapes, not isinstance(content, str), rules_for(language))
+def _cut(content: Content, text_format: Format, language: str | None, losses: Losses) -> list[_Text]:
+    shapes = shapes_of([content] if isinstance(content, str) else content, text_format, losses.lacks)
+    sentences = sentences_of(shapes, not (isinstance(content, str) or losses.later_sentences), rules_for(language))
     return [_Text(Writer(shaped, text_format), own) for shaped, own in zip(shapes, sentences, strict=True)]
 
 
@@ -93,11 +95,11 @@ async def _round(sent: list[list[str]], takers: list[Callable[[Sequence[str]], N
 
 
 async def translate_content(
-    content: Content, text_format: Format, language: str | None, send: Send, lacks: Lacks | None = None
+    content: Content, text_format: Format, language: str | None, send: Send, losses: Losses = _NONE
 ) -> Content:
-    """Translate the visible text, and keep all else, with any character that the engine `lacks`. Raises `Failure`."""
+    """Translate the visible text, and keep all else. Raises `Failure`."""
     size = characters_in(content)
-    texts = await by_size(size, lambda: _cut(content, text_format, language, lacks))
+    texts = await by_size(size, lambda: _cut(content, text_format, language, losses))
     await _round([[one.text for one in text.sentences] for text in texts], [text.take for text in texts], send, size)
     if unfinished := [text for text in texts if text.translation is None]:
         await _round([text.pieces() for text in unfinished], [text.mend for text in unfinished], send, size)

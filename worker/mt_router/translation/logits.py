@@ -35,7 +35,7 @@ class MixtureLogitsProcessor:
         self._next = np.append(np.arange(FIRST_SUBWORD, len(mixture.models.tables.log_frequencies)), UNKNOWN)
         self._past, subwords = self._next.copy(), mixture.subwords
         self._past[subwords.starts] = BEGIN
-        self._next[subwords.markers], self._next[subwords.end] = UNKNOWN, END
+        self._next[subwords.starts], self._next[subwords.end] = UNKNOWN, END
         self._opening, self._closing = subwords.brackets
 
     def gains(self, written: Array, candidates: Array) -> Array:

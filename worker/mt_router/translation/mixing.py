@@ -46,7 +46,7 @@ def entries_for(bundle: Path, manifest: Manifest, subwords: Subwords) -> dict[st
     """Find, by language, the bundle's models on these subwords. Raises `BundleError` if there are none."""
     if not (entries := manifest.get("subwords")):
         raise BundleError(
-            f"{bundle} has no target models for a decoder; set an engine's mixture, and run `mt-router build`"
+            f"{bundle} has no target models for a decoder; run `mt-router build` with the engine's mixture set"
         )
     if own := {entry["language"]: entry for entry in entries if entry["fingerprint"] == subwords.fingerprint}:
         return own
@@ -87,6 +87,8 @@ class SubwordMixture:
         """Weigh a document's sentences as the router does. Text in a language that has no profile is foreign."""
         if weighting not in get_args(Weighting):
             raise ValueError(f"weighting must be one of {', '.join(get_args(Weighting))}")
+        if source_lang and not languages.canonical(source_lang):
+            raise ValueError("source_lang must be a language tag, such as en")
         if isinstance(sentences, str):
             raise TypeError("sentences must be a list of strings")
         has_stand_ins = np.array([bool(STAND_IN.search(text)) for text in sentences], bool)

@@ -44,7 +44,9 @@ _FRESH_FILLER = re.compile(f"(?<![{TAGS}{PARAGRAPH}]){FILLER}+")
 _INDENTATION = re.compile(r"[\s>]*")
 _FIRST_MARK, _LAST_MARK = ord(OPENING_TAG), ord(SPELLING)
 _OURS = frozenset(MARKS + SPELLING)
-_WORD_OR_SYMBOL = regex.compile(rf"(?V1)(?:[[\p{{L}}\p{{M}}]--[{UNSPACED_SCRIPTS}]]{SPELLING}*)+|\S{SPELLING}*")
+_WORD_OR_SYMBOL = regex.compile(
+    rf"(?V1)(?:[[\p{{L}}\p{{M}}\p{{N}}⁺⁻]--[{UNSPACED_SCRIPTS}]]{SPELLING}*)+|\S{SPELLING}*"
+)
 Lacks = Callable[[str], bool]
 
 
@@ -138,7 +140,7 @@ def _shaped(source: str, masked: str, text_format: Format) -> Shaped:
 
 
 def _without_lacking(shaped: Shaped, lacks: Lacks) -> Shaped:
-    """Make a placeholder of each symbol that an engine would drop, and of each word with a letter that it would."""
+    """Make a placeholder of each symbol that an engine would drop, and of each word or number with such a character."""
     shape = shaped.shape
     if not (lacking := set(filter(lacks, {one for one in set(shape) - _OURS if not one.isspace()}))):
         return shaped

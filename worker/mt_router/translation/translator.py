@@ -15,7 +15,7 @@ from mt_router.runtime import logs
 from mt_router.runtime.metrics import Metrics
 from mt_router.translation.assignments import Assignment, Fields, joined, rejected_result
 from mt_router.translation.connectors import connect
-from mt_router.translation.connectors.protocol import Connector, Job
+from mt_router.translation.connectors.protocol import Connector, Job, Losses
 from mt_router.translation.content import by_size, translate_content
 from mt_router.translation.dispatcher import Dispatcher, Down
 from mt_router.translation.diverting import divert
@@ -120,10 +120,10 @@ class Translator:
     async def translate(self, assignment: Assignment, closed: Callable[[], Set[str]]) -> Fields | EncodedDecision:
         """Return a decision's result, or else a decision that diverts it to an engine that is not `closed`."""
         document, send = assignment.document, partial(self._send, assignment, closed, [])
-        lacks = dispatcher.connector.lacks if (dispatcher := self.dispatchers.get(assignment.engine)) else None
+        losses = dispatcher.connector.losses if (dispatcher := self.dispatchers.get(assignment.engine)) else Losses()
         try:
             return assignment.result(
-                await translate_content(document.content, document.format, document.source_lang, send, lacks)
+                await translate_content(document.content, document.format, document.source_lang, send, losses)
             )
         except _Diverted as diverted:
             return diverted.decision

@@ -39,6 +39,13 @@ class Job:
     answers: dict[int, str] = field(default_factory=dict)
 
 
+class Losses(NamedTuple):
+    """What an engine would drop without a sign, and must therefore not be sent."""
+
+    lacks: Callable[[str], bool] | None = None  # tells the characters that it cannot carry
+    later_sentences: bool = False  # of a segment that has several
+
+
 class Malformed(Failure):
     """A `bad_answer` that is not in the API's form at all, as a proxy's own page is not."""
 
@@ -50,7 +57,7 @@ class Connector(ABC):
     most_bytes = 30_000  # of UTF-8 in a request's texts; with JSON's escapes, that is under DeepL's 128 KiB
     counts_texts_as_requests = False  # against its rate
     bundle_hash: str | None = None  # of the bundle that it translates with, if any
-    lacks: Callable[[str], bool] | None = None  # tells the characters that its engine would drop
+    losses = Losses()
 
     def __init__(self, setup: Setup) -> None:
         self.config = setup.config

@@ -17,7 +17,7 @@ from mt_router.model.bundle import despite_swaps
 from mt_router.model.manifest import read_manifest
 from mt_router.runtime import logs
 from mt_router.text.subwords import ModelSource, Subwords
-from mt_router.translation.connectors.protocol import Connector, Job, Pair, Setup
+from mt_router.translation.connectors.protocol import Connector, Job, Losses, Pair, Setup
 from mt_router.translation.logits import MixtureLogitsProcessor
 from mt_router.translation.mixing import SubwordMixture, Weights, entries_for
 
@@ -49,7 +49,8 @@ class Transformers(Connector):
             from mt_router.translation.seq2seq.decoder import Decoder
 
             self._decoder = Decoder(source, self.config)
-        self.lacks, self.mixtures = self._decoder.lacks, dict[str, SubwordMixture]()
+        self.losses = Losses(self._decoder.alphabet.lacks, later_sentences=True)
+        self.mixtures = dict[str, SubwordMixture]()
         if self.config.has_mixture:
             self.bundle_hash = setup.bundle.hash if setup.bundle else None
             try:

@@ -1,7 +1,6 @@
 """Translates sentences by beam search, in batches of like lengths, and never returns one that is cut off."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -15,6 +14,7 @@ from mt_router.text.detection import LETTER
 from mt_router.text.subwords import ModelSource, markers_of
 from mt_router.translation.connectors.protocol import Pair
 from mt_router.translation.halving import halves
+from mt_router.translation.seq2seq.alphabet import GAP, Alphabet
 from mt_router.translation.seq2seq.languages import ModelLanguages
 from mt_router.translation.seq2seq.loading import device_named, load_model
 
@@ -36,10 +36,6 @@ class _Answer(NamedTuple):
     may_be_cut_off: bool = True
 
 
-def _lacks(tokenizer: Any, character: str) -> bool:
-    return tokenizer.unk_token_id in tokenizer(character, add_special_tokens=False)["input_ids"]
-
-
 class Decoder:
     """One model under one connector's settings. One thread at a time may translate."""
 
@@ -56,28 +52,25 @@ class Decoder:
             raise ConfigError(
                 f'{source.table}: this model expects a prefix, as in prefix = "{prefixes[0]}"; "" is for none'
             )
-        self._markers = frozenset(markers_of(self.tokenizer).values())
         self.languages = ModelLanguages(self.tokenizer, config)
-        # Other threads ask this, and a tokeniser is not safe to share.
-        self.lacks = lru_cache(maxsize=1 << 16)(partial(_lacks, source.tokenizer()))
+        self.alphabet = Alphabet(source.tokenizer())
         self._positions = getattr(self._model.config, "max_position_embeddings", None) or 1 << 20
         self._longest = min(_LONGEST, min(self._positions, self.tokenizer.model_max_length) // 2)
         self._room = (_ON_A_CPU if device.type == "cpu" else _ON_A_GPU) // self._beams
         own = self._model.generation_config
         self._ends = own.eos_token_id if isinstance(own.eos_token_id, list) else [own.eos_token_id]
-        # The unknown subword has no spelling, so a letter would vanish with it.
-        unknown = {self.tokenizer.unk_token_id} - {None, *self._ends}
+        self._unknown = [*{self.tokenizer.unk_token_id} - {None, *self._ends}]
+        self._markers = set(markers_of(self.tokenizer).values()).difference(self._unknown)
         self._options = {
             "num_beams": self._beams,
             "early_stopping": self._beams > 1,
-            "suppress_tokens": [*unknown, *(own.suppress_tokens or ())] or None,
             **dict.fromkeys(("do_sample", "renormalize_logits", "return_dict_in_generate"), False),
         }
 
-    def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
+    def _batches(self, lengths: dict[int, int]) -> Iterator[list[int]]:
         """Group the sentences that are not too long."""
         batch: list[int] = []
-        for index in sorted((i for i, own in enumerate(lengths) if own <= self._longest), key=lengths.__getitem__):
+        for index in sorted((i for i, own in lengths.items() if own <= self._longest), key=lengths.__getitem__):
             if batch and (len(batch) + 1) * lengths[index] > self._room:
                 yield batch
                 batch = []
@@ -89,7 +82,7 @@ class Decoder:
         prefixed = [self._prefix + text for text in texts]
         return list(self.tokenizer(prefixed, split_special_tokens=True, verbose=False)["input_ids"]) if texts else []
 
-    def _generate(self, inputs: list[list[int]], options: dict[str, Any]) -> Iterator[_Answer]:
+    def _generate(self, inputs: list[list[int]], target: str, options: dict[str, Any]) -> Iterator[_Answer]:
         padded = self.tokenizer.pad({"input_ids": inputs}, return_tensors="pt").to(self._model.device)
         (bare,) = map(len, self._encode([""]))
         lengths = [len(ids) - bare for ids in inputs]
@@ -99,16 +92,26 @@ class Decoder:
             end = next((at for at, one in enumerate(written) if one in self._ends), limit)
             has_ended = end < limit - 1  # Some models are made to end at the last step.
             subwords = [one for one in written[:end] if has_ended and one not in self._markers]
-            text = self.tokenizer.decode(subwords, skip_special_tokens=True).strip()
+            text = self.tokenizer.decode(subwords).strip()
+            text = self.alphabet.filled(text.replace(self.tokenizer.unk_token, GAP), target) if self._unknown else text
             yield _Answer(text, not text or (read >= _JUDGED_FROM and end < _LEAST_SHARE * read))
+
+    def _whole(self, texts: Sequence[str], pair: Pair, processors: Processors) -> dict[int, _Answer]:
+        """Translate each text that is not too long. One with a gap goes again, with the unknown token barred."""
+        options: dict[str, Any] = self.languages.select(self.tokenizer, pair)
+        inputs, answers = self._encode(texts), dict.fromkeys(range(len(texts)), _Answer())
+        waiting, barred = list(answers), [*self._unknown, *(self._model.generation_config.suppress_tokens or ())]
+        for restriction in {}, {"suppress_tokens": barred}:
+            for batch in self._batches({index: len(inputs[index]) for index in waiting}):
+                options |= {"logits_processor": LogitsProcessorList(processors(batch)), **restriction}
+                found = self._generate([inputs[index] for index in batch], pair.target, options)
+                answers.update(zip(batch, found, strict=True))
+            waiting = [index for index in waiting if self._unknown and GAP in answers[index].text]
+        return answers
 
     def _whole_or_halved(self, texts: Sequence[str], pair: Pair, processors: Processors) -> list[str]:
         """Translate each text whole, or else as its two halves, and so on. Where nothing works, the answer is empty."""
-        options: dict[str, Any] = self.languages.select(self.tokenizer, pair)
-        inputs, answers = self._encode(texts), dict.fromkeys(range(len(texts)), _Answer())
-        for batch in self._batches(list(map(len, inputs))):
-            options["logits_processor"] = LogitsProcessorList(processors(batch))
-            answers.update(zip(batch, self._generate([inputs[index] for index in batch], options), strict=True))
+        answers = self._whole(texts, pair, processors)
         parts = {index: own for index, one in answers.items() if one.may_be_cut_off and (own := halves(texts[index]))}
         for index, text in self._joined(parts, pair, processors) if parts else ():
             if len(text) > _FULLER * len(answers[index].text):
