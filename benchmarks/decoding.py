@@ -16,7 +16,7 @@ from helpers.shared_data import SHARED, lines_of, runs_of
 from mt_router import load_settings
 from mt_router.analysis.paired import scored
 from mt_router.analysis.tuning import results_of, translator_with
-from mt_router.config.connector import STRENGTH
+from mt_router.config.connector import DISCOUNT, STRENGTH
 from papers import FOUR, WEIGHTINGS, clusterings, opus_mix
 
 os.environ["OMP_NUM_THREADS"] = "1"  # There is a process for each core.
@@ -25,7 +25,6 @@ kind = "transformers"
 model = "google-t5/t5-small"
 prefix = "translate English to German: "
 mixture = "hybrid"
-precision = "bfloat16"
 """
 METRICS = {"BLEU": BLEU(force=True), "chrF": CHRF(), "TER": TER()}
 PLAIN = {"mixture": "off"}
@@ -54,7 +53,7 @@ def judged(config, runs, changes, references):
 
 def side_by_side(systems, references):
     """Each system's lines and scores. A system is a router.toml, its documents, and changes to its connector."""
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+    with ProcessPoolExecutor(min(os.cpu_count(), 8), get_context("spawn")) as pool:  # One GPU holds 8.
         futures = {name: pool.submit(judged, *system, references) for name, system in systems.items()}
         return {name: future.result() for name, future in futures.items()}
 
@@ -87,6 +86,15 @@ def print_parts(found, references, sizes):
             for system, (lines, _) in found.items()
         ]
         table(f"{name} by file", ["", *sizes], rows)
+
+
+def strength():
+    """The dev lines, which chose the defaults, as one document."""
+    config, dev = project(), opus_mix("train", 4700, None)
+    systems = {"plain": (config, [dev["en"]], PLAIN)}
+    for discount, own in product((0, DISCOUNT), (0.1, 0.15, 0.2, 0.3, 0.4)):
+        systems[f"strength {own}, discount {discount}"] = config, [dev["en"]], {"strength": own, "discount": discount}
+    print_scores("The dev lines", side_by_side(systems, dev["de"]), ["plain"])
 
 
 def paper():
@@ -122,30 +130,32 @@ def traffic():
 
 
 def speed():
-    """CPU time on one core, with the settings' own batch size. The two take turns, so that noise hits both."""
+    """Time on one core, and a GPU if there is one. The two take turns, so that noise hits both."""
     settings, lines, rows = load_settings(project()), opus_mix("test", 0, None)["en"], []
     cases = {
-        "50 lines": [lines[first : first + 50] for first in range(0, 2000, 500)],
-        "1 line": runs_of(lines[::50], 1),
+        200: [lines[::10]],
+        50: [lines[first : first + 50] for first in range(0, 2000, 500)],
+        1: runs_of(lines[::50], 1),
     }
     for precision, beams, case in (
-        ("float32", 4, "50 lines"),
-        ("bfloat16", 4, "50 lines"),
-        ("bfloat16", 1, "50 lines"),
-        ("float32", 4, "1 line"),
+        ("float32", 4, 1),
+        ("float32", 4, 50),
+        ("float32", 4, 200),
+        ("bfloat16", 4, 50),
+        ("bfloat16", 1, 50),
     ):
-        seconds, options = np.zeros(2), {"precision": precision, "beams": beams, "batch_size": 50}
+        seconds, options = np.zeros(2), {"precision": precision, "beams": beams, "batch_size": max(case, 50)}
         holder = translator_with(settings, "general", **options)  # It keeps the model loaded.
-        results_of(holder, documents_of([lines[:1]]))
+        results_of(holder, documents_of([lines[:50]]))
         for run, (column, changes) in product(cases[case], enumerate([PLAIN, {"foreign_strength": STRENGTH}])):
             translator = translator_with(settings, "general", **options, **changes)
-            started = time.process_time()
+            started = time.perf_counter()
             results_of(translator, documents_of([run]))
-            seconds[column] += time.process_time() - started
+            seconds[column] += time.perf_counter() - started
         each = seconds / sum(map(len, cases[case]))
-        rows.append([precision, beams, case, *(f"{1000 * own:.0f}" for own in each), f"{each[1] / each[0]:.2f}"])
-    table("CPU ms for a line", ["Precision", "Beams", "Document", "Plain", "Hybrid", "Ratio"], rows)
+        rows.append([precision, beams, case, *(f"{1000 * own:.1f}" for own in each), f"{each[1] / each[0]:.2f}"])
+    table("ms for a line", ["Precision", "Beams", "Lines in a document", "Plain", "Hybrid", "Ratio"], rows)
 
 
 if __name__ == "__main__":
-    run_sections([paper, traffic, speed])
+    run_sections([strength, paper, traffic, speed])

@@ -90,7 +90,7 @@ def test_a_bad_libretranslate_request_is_refused_in_its_words(api, body):
 
 
 def test_languages_follow_the_engines(api):
-    limits = 'source_langs = ["en"]\ntarget_langs = ["pt", "de-CH"]\nconnector ='
+    limits = 'source_langs = ["en", "und"]\ntarget_langs = ["pt", "de-CH"]\nconnector ='
     api.config.write_text(api.config.read_text().replace("connector =", limits))
     wait_for(lambda: len(api.call("/languages")[1]) == 4, "the reload")
     targets = {one["code"]: one["targets"] for one in api.call("/languages")[1]}

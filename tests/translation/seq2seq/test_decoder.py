@@ -21,7 +21,7 @@ from mt_router.translation.logits import MixtureLogitsProcessor
 from mt_router.translation.sentences import STAND_IN
 
 LONG = ", ".join(line.rstrip(".") for line in SAMPLE["manuals"][:25]) + "."
-END = 1
+END, UNKNOWN = 1, 2
 
 
 @pytest.fixture
@@ -92,7 +92,22 @@ def test_what_the_model_cannot_read_is_kept(through, monkeypatch):
         "Ask <b>Özil</b> &amp; M&uuml;ller if p ≥ 5 µg 😀 or 中文.",
     )
     assert through(document(text, format="html")) == [text]
-    assert all(call["suppress_tokens"] == [2] and 2 not in ids for call in calls for ids in call["inputs"])
+    assert UNKNOWN not in [one for call in calls for ids in call["inputs"] for one in ids]
+
+
+def test_a_gap_that_no_word_explains_is_decoded_again_without_one(through, monkeypatch):
+    def answer(ids, options):
+        return ids if UNKNOWN in options.get("suppress_tokens", ()) else [*ids[:-1], UNKNOWN, END]
+
+    calls = script_generate(monkeypatch, answer)
+    assert through(document("Close it.")) == ["Close it."]
+    assert len(calls) == 2
+
+
+def test_a_segment_goes_a_sentence_at_a_time(through, monkeypatch):
+    calls = script_generate(monkeypatch, lambda ids, _: ids)
+    assert through(document(["Close the valve. Open the cover."])) == [["Close the valve. Open the cover."]]
+    assert sorted(weights_sent(calls)) == ["Close the valve.", "Open the cover."]
 
 
 def weights_sent(calls):

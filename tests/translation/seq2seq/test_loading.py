@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save_file
 from helpers.models import T5, TINY, project_with, save_tiny_model, t5_tokenizer
 from mt_router import load_settings
 from mt_router.errors import ConfigError
+from mt_router.routing.eligibility import eligible_engines
 from mt_router.translation.connectors import connect
 
 
@@ -29,10 +30,10 @@ def edit(path, **fields):
 
 
 def test_a_folder_is_found_beside_the_settings_in_one_file_or_in_shards(model, tmp_path):
-    assert connected(model).lacks("≥")
+    assert connected(model).losses.lacks("≥")
     sharded = save_tiny_model(tmp_path / "other/model", max_shard_size="5kB")
     assert not (sharded / "model.safetensors").exists()
-    assert not connected(sharded).lacks("a")
+    assert not connected(sharded).losses.lacks("a")
 
 
 @pytest.mark.parametrize("way", ["alone", "as a shard", "by the configuration"])
@@ -115,6 +116,14 @@ def test_a_prefix_sets_the_engines_target(tmp_path):
     ]
     with pytest.raises(ConfigError, match=r"target_langs has fr, but connector\.prefix asks for de"):
         load_settings(project_with(tmp_path, {}, T5, 'target_langs = ["de", "fr"]'))
+
+
+def test_a_prefix_keeps_other_sources_for_another_engine(tmp_path):
+    other = '[engines.other]\ntopic = "other"\nfallback = true\n'
+    (config := project_with(tmp_path, {}, T5)).write_text(config.read_text() + other)
+    engines = load_settings(config).engines
+    found = [eligible_engines(engines, source, "de", None) for source in ("en-GB", None, "fr")]
+    assert found == [["general", "other"], ["general", "other"], ["other"]]
 
 
 def without(modules, *arguments):

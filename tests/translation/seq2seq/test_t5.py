@@ -22,6 +22,7 @@ from mt_router.text.markup.masking import visible
 from mt_router.training.arpa import write_arpa
 from mt_router.training.kneser_ney import estimate
 from mt_router.training.ngrams import index_ngrams
+from mt_router.translation.seq2seq.alphabet import GAP, Alphabet
 
 DOMAINS, LINES = ("law", "medical"), 2000
 pytestmark = pytest.mark.xdist_group("t5")
@@ -136,6 +137,20 @@ def test_the_end_of_a_long_sentence_is_translated(config):
     clauses = [f"patient number {number} must take the tablets with water" for number in range(101, 113)]
     (translation,) = decoded(config, [f"{', and '.join(clauses)}."], beams=1)
     assert re.findall(r"\d{3}", translation) == list(map(str, range(101, 113)))
+
+
+def test_letters_and_superscripts_that_t5_lacks_are_not_lost(config):
+    austria, cells = decoded(config, ["Austria is a member.", "The count is below 10⁹ cells."], beams=2)
+    assert "Österreich" in austria
+    assert "10⁹" in cells
+
+
+@pytest.mark.parametrize(
+    ("written", "spelt"),
+    [("Die _rzte", "Die Ärzte"), ("_nderungsklauseln", "Änderungsklauseln"), ("_qzx", "_qzx"), ("a _ b", "a _ b")],
+)
+def test_a_gap_is_filled_only_from_the_word_list(written, spelt):
+    assert Alphabet(t5_tokenizer()).filled(written.replace("_", GAP), "de") == spelt.replace("_", GAP)
 
 
 def test_markup_comes_back_from_the_command(config):

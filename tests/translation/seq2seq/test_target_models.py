@@ -55,6 +55,11 @@ def test_text_without_a_profile_is_foreign(mixture, source):
     assert MixtureLogitsProcessor(mixture, weights, foreign_strength=0.1).strengths.tolist() == [0.1, 0.1]
 
 
+def test_a_source_that_is_no_tag_is_named(mixture):
+    with pytest.raises(ValueError, match="source_lang must be a language tag"):
+        mixture.weigh(["Close it."], "not a tag")
+
+
 def test_the_mixture_is_a_distribution_over_the_vocabulary(mixture):
     processor = MixtureLogitsProcessor(mixture, mixture.weigh(SAMPLE["manuals"][:1], "en"), 1, 1, discount=0)
     written = [0, *tiny_tokenizer()(mirrored(SAMPLE["manuals"])[0])["input_ids"]]

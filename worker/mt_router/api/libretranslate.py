@@ -101,7 +101,7 @@ async def translate(request: web.Request) -> web.Response:
 
 @lru_cache(maxsize=64)
 def _listing(engines: tuple[Ranges, ...]) -> bytes:
-    named = {tag for ranges in engines for own in ranges for tag in own}
+    named = {tag for ranges in engines for own in ranges for tag in own} - {"und"}
     common = {*map(code_of, languages.common_languages()), "zh-Hant", "pt-BR"}
     codes = sorted({"zh-Hans" if tag == "zh" else tag for tag in named} | common)
     targets: dict[str, set[str]] = {}

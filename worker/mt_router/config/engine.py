@@ -68,9 +68,12 @@ class Engine(Section):
         return [own for own in available if own in closest or any(languages.covers(tag, own) for tag in ranges)]
 
     @model_validator(mode="after")
-    def _writes_its_prefixs_language(self) -> Self:
-        """Keep documents for other targets from a model that would answer them in the wrong language."""
-        if self.connector and (target := self.connector.prefix_languages[1]):
+    def _serves_its_prefixs_languages(self) -> Self:
+        """Keep documents in other languages from a model that would refuse them."""
+        source, target = self.connector.prefix_languages if self.connector else (None, None)
+        if source:  # The model takes text of no known language for its own.
+            object.__setattr__(self, "source_langs", self.source_langs or [source, "und"])
+        if target:
             if other := [tag for tag in self.target_langs or () if not languages.closest(tag, [target])]:
                 raise ValueError(f"target_langs has {other[0]}, but connector.prefix asks for {target}; change one")
             object.__setattr__(self, "target_langs", self.target_langs or [target])

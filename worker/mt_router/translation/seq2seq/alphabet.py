@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from functools import lru_cache, partial
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 from mt_router.text.word_lists import general_words
@@ -18,6 +19,11 @@ def _lacks(tokenizer: Any, character: str) -> bool:
     ids = tokenizer(character, add_special_tokens=False)["input_ids"]
     is_telling = unicodedata.decomposition(character).startswith(_TELLING_FORMS)
     return tokenizer.unk_token_id in ids or (is_telling and character not in tokenizer.decode(ids))
+
+
+def _shared(word: str, other: str) -> int:
+    """Count the characters that two words start with alike."""
+    return sum(takewhile(bool, map(eq, word, other)))
 
 
 class Alphabet:
@@ -41,8 +47,8 @@ class Alphabet:
     def _spelt(self, word: str, language: str) -> str:
         if word in (listed := self._gapped_words(language)):
             return listed[word]
-        nearest = max(listed, key=lambda one: len(commonprefix([one, word])), default="")
-        shared = len(commonprefix([nearest, word]))
+        nearest = max(listed, key=partial(_shared, word), default="")
+        shared = _shared(word, nearest)
         return listed[nearest][:shared] + word[shared:] if shared >= _SHARED else word
 
     def filled(self, text: str, language: str) -> str:
