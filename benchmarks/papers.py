@@ -1,4 +1,4 @@
-"""The tables in docs/results.md: both papers' experiments on the public corpora."""
+"""The tables in docs/papers.md: both papers' experiments on the public corpora."""
 
 import json
 from itertools import product
@@ -105,7 +105,10 @@ def perplexities(config, test):
     (source, lines), (target, truths) = test.items()
     mixture, weights = weighted(config, source, target, lines)
     tokens = list(map(mixture.token_probabilities, truths))
-    return [np.exp(-np.log(np.concatenate(list(map(np.matmul, tokens, weights[way])))).mean()) for way in WEIGHTINGS]
+    return [
+        np.exp(-np.log(np.concatenate(list(map(np.matmul, tokens, weights[way], strict=True)))).mean())
+        for way in WEIGHTINGS
+    ]
 
 
 def opus_mix(split, first, last, domains=FOUR):

@@ -1,4 +1,4 @@
-"""Real Apache Kafka (KRaft) on loopback, resolved with Maven and run on Java 17. It needs only the standard library."""
+"""Real Apache Kafka (KRaft) on loopback, resolved with Maven and run on Java. It needs only the standard library."""
 
 import base64
 import ctypes

@@ -35,7 +35,7 @@ def translated(router, engines, documents, patience_s=5, metrics=None, **section
     async def run():
         translator = Translator(router, metrics or Metrics(), patience_s)
         try:
-            return await asyncio.gather(*map(translator.results, records, router.decide(records)))
+            return await asyncio.gather(*map(translator.results, records, router.decide(records), strict=True))
         finally:
             await translator.close()
 

@@ -23,7 +23,6 @@ def released(request, tmp_path):
     """The release's router.toml, beside its unpacked bundle."""
     folder = shutil.copytree(request.param, tmp_path / "released")
     with tarfile.open(folder / "bundle.tar.xz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Python 3.11.4 and later have it.
         archive.extractall(folder)
     assert not list(folder.glob("*.train.*"))
     return folder / "router.toml"

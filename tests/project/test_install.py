@@ -17,6 +17,7 @@ from helpers.shared_data import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 LOCK = tomllib.loads((ROOT / "uv.lock").read_text())
+PINNED = (ROOT / ".python-version").read_text().strip()
 PLATFORMS = [
     ("linux", "Linux", "x86_64", "manylinux.*x86_64"),
     ("linux", "Linux", "aarch64", "manylinux.*aarch64"),
@@ -43,17 +44,19 @@ def has_wheel(requirement, minor, platform):
 
 
 @pytest.mark.parametrize(("system", "name", "machine", "platform"), PLATFORMS)
-def test_every_admitted_python_has_wheels_for_the_demo_and_the_tests(system, name, machine, platform):
+def test_the_pinned_python_has_wheels_for_the_demo_and_the_tests(system, name, machine, platform):
     admitted = SpecifierSet(PROJECT["project"]["requires-python"])
     assert SpecifierSet(LOCK["requires-python"]) == admitted, "run uv lock"
-    minors, requirements = [minor for minor in range(30) if f"3.{minor}.0" in admitted], installed_by("--all-extras")
-    assert minors
-    assert requirements
-    for minor in minors:
-        host = {"sys_platform": system, "platform_system": name, "platform_machine": machine}
-        host |= {"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.0"}
-        needed = [one for one in requirements if not one.marker or one.marker.evaluate(host)]
-        assert [one.name for one in needed if not has_wheel(one, minor, platform)] == [], f"Python 3.{minor}"
+    assert PINNED in admitted
+    host = {"sys_platform": system, "platform_system": name, "platform_machine": machine}
+    host |= {"python_version": PINNED, "python_full_version": f"{PINNED}.0"}
+    needed = [one for one in installed_by("--all-extras") if not one.marker or one.marker.evaluate(host)]
+    assert needed
+    assert [one.name for one in needed if not has_wheel(one, int(PINNED.removeprefix("3.")), platform)] == []
+
+
+def test_the_image_runs_the_pinned_python():
+    assert set(re.findall(r"FROM python:([\d.]+)", (ROOT / "docker/Dockerfile").read_text())) == {PINNED}
 
 
 def test_the_readme_s_demo_installs_the_product_and_a_broker():

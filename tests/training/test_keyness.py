@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mt_router.text.rules import rules_for
-from mt_router.training.corpus import encode
 from mt_router.text.word_lists import general_words
+from mt_router.training.corpus import encode
 from mt_router.training.keyness import KeynessFitter
 
 

@@ -16,7 +16,7 @@ class Scored(NamedTuple):
     value: float
     resampled: list[float]
 
-    def over(self, base: "Scored") -> Estimate:
+    def over(self, base: Scored) -> Estimate:
         """Return the difference from another system on the same lines, with its 95% interval."""
         low, high = np.quantile(np.subtract(self.resampled, base.resampled), [0.025, 0.975]).tolist()
         return Estimate(value=self.value - base.value, low=low, high=high)

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import orjson
 from sacrebleu.metrics import BLEU, CHRF
-from typing_extensions import TypedDict
 
 from mt_router.analysis.bleu import tokeniser_for
 from mt_router.analysis.paired import scored

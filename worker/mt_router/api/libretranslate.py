@@ -90,12 +90,14 @@ async def translate(request: web.Request) -> web.Response:
     _, answers = await service.decide(request, records, caller)
     if rejection := next((answer for answer in answers if isinstance(answer, Rejection)), None):
         raise Refusal(status_of(rejection.cause), rejection.cause, rejection.message)
-    results = [result for (result,) in await asyncio.gather(*map(service.translator.results, records, answers))]
+    results = [
+        result for (result,) in await asyncio.gather(*map(service.translator.results, records, answers, strict=True))
+    ]
     if failed := next((result for result in results if "error" in result), None):
         raise Refusal(status_of(failed["error"]), failed["error"], failed["message"])
     answer = {"translatedText": [result["translation"] for result in results]}
     if fields["source"].lower() == "auto":
-        answer["detectedLanguage"] = list(map(_detected, texts, results))
+        answer["detectedLanguage"] = list(map(_detected, texts, results, strict=True))
     return json_answer(answer if isinstance(fields["q"], list) else {name: own[0] for name, own in answer.items()})
 
 

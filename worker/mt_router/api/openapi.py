@@ -2,10 +2,9 @@
 
 from functools import cache
 from importlib.metadata import version
-from typing import Any, NotRequired
+from typing import Any, NotRequired, TypedDict
 
 from pydantic import TypeAdapter
-from typing_extensions import TypedDict
 
 from mt_router.messages.decision import Decision
 from mt_router.messages.document import DocumentFields

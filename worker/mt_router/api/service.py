@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
 from aiohttp import web
 
@@ -16,7 +15,6 @@ from mt_router.runtime.metrics import Metrics, Tally
 from mt_router.translation.content import by_size
 from mt_router.translation.translator import Translator
 
-_Body = TypeVar("_Body")
 _BODY_S = 30
 _MOST_BYTES = 16 << 20  # of documents in progress, counted once for each target. They take many times that in memory.
 _BYTES = web.RequestKey("bytes", int)
@@ -56,14 +54,14 @@ class Service:
         return request.clone(client_max_size=most)
 
     @staticmethod
-    async def received(reading: Awaitable[_Body]) -> _Body:
+    async def received[Body](reading: Awaitable[Body]) -> Body:
         """Await a body, but not from a client that holds a place by sending slowly."""
         try:
             async with asyncio.timeout(_BODY_S):
                 return await reading
         except TimeoutError:
             raise Refusal(408, "timeout", f"the body did not arrive within {_BODY_S} s") from None
-        except (ValueError, LookupError, web.RequestPayloadError):
+        except ValueError, LookupError, web.RequestPayloadError:
             raise Refusal(400, "invalid_request", "the body is not encoded as its headers say") from None
 
     async def decide(

@@ -44,7 +44,7 @@ def init(
     say(f"\nWrote {config}. Check its engines, then run: mt-router build -c {config}")
 
 
-def _lesson_row(lesson: "Lesson") -> tuple[object, ...]:
+def _lesson_row(lesson: Lesson) -> tuple[object, ...]:
     name = f"{lesson.source} to {lesson.target}" if lesson.target else f"{lesson.source}, corrections"
     if lesson.gain is None:
         return name, lesson.outcomes, "", "nothing, from so few: the prior is kept"

@@ -45,7 +45,7 @@ def printable(text: object) -> str:
     return _CONTROLS.sub("\ufffd", str(text))
 
 
-def console(stderr: bool = False) -> "Console":
+def console(stderr: bool = False) -> Console:
     """Make a console that prints text as it is, with no markup."""
     from rich.console import Console
 
@@ -97,7 +97,7 @@ def open_input(path: Path) -> AbstractContextManager[IO[bytes]]:
     return nullcontext(sys.stdin.buffer) if str(path) == "-" else open_bytes(path)
 
 
-def document_lines(path: Path, max_bytes: int) -> Iterator["Lines"]:
+def document_lines(path: Path, max_bytes: int) -> Iterator[Lines]:
     """Read a file of JSON Lines as it arrives."""
     from mt_router.routing.json_lines import blocks_of, split_lines
 

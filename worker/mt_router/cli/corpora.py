@@ -29,7 +29,7 @@ class Order(StrEnum):
     ALPHABET = "alphabet"
 
 
-def _print_pair(found: "Comparison") -> None:
+def _print_pair(found: Comparison) -> None:
     from mt_router.analysis.tables import number
 
     print_table("Corpora", ["", "Name", "Tokens", "Types"], [("A", *found["a"].values()), ("B", *found["b"].values())])
@@ -53,14 +53,14 @@ def _print_pair(found: "Comparison") -> None:
         )
 
 
-def _print_matrix(names: list[str], matrix: "Matrix") -> None:
+def _print_matrix(names: list[str], matrix: Matrix) -> None:
     from mt_router.analysis.tables import number
 
     title = f"Mean JS: {matrix['row_size']:,} tokens of each row against {matrix['column_size']:,} of each column"
     print_table(title, ["", *names], [[name, *map(number, row)] for name, row in zip(names, matrix["js"], strict=True)])
 
 
-def _write_csv(path: Path, names: list[str], matrices: list["Matrix"]) -> None:
+def _write_csv(path: Path, names: list[str], matrices: list[Matrix]) -> None:
     # A spreadsheet must never take a name for a formula.
     cells = [f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name for name in names]
     with open(path, "w", encoding="utf-8", newline="") as file:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 
 
-def _document(file: Path, text: str | None, given: dict[str, str], router: "Router") -> Document | Rejection:
+def _document(file: Path, text: str | None, given: dict[str, str], router: Router) -> Document | Rejection:
     """Read a JSON document as it is, and any other content as the text of one."""
     from mt_router.corpora.opening import marked_encoding
     from mt_router.routing.decoding import SHORTEST_JSON, decode
@@ -51,7 +51,7 @@ def _document(file: Path, text: str | None, given: dict[str, str], router: "Rout
     return decode(record.encode(errors="surrogateescape"), limits)  # Bytes that are not UTF-8 are refused as such.
 
 
-def _print_rules(found: "Explanation") -> None:
+def _print_rules(found: Explanation) -> None:
     rows = []
     for rule in found["rules"]:
         when = " and ".join(f"{key} = {' or '.join(values)}" for key, values in rule["when"].items())
@@ -61,7 +61,7 @@ def _print_rules(found: "Explanation") -> None:
     print_table("Rules that applied", ["Rule", "When", "Only these engines", "Domain"], rows)
 
 
-def _print_steps(found: "Explanation") -> None:
+def _print_steps(found: Explanation) -> None:
     is_confined = any(rule["engines"] for rule in found["rules"])
     why = "they serve its languages and tenant" + ", and the rules allow them" * is_confined
     rows = [["(eligible)", ", ".join(found["eligible"]), "", why]]
@@ -71,7 +71,7 @@ def _print_steps(found: "Explanation") -> None:
     print_table("Steps", ["Step", "Effect", "Reason", "Why"], rows)
 
 
-def _print_gains(found: "Explanation") -> None:
+def _print_gains(found: Explanation) -> None:
     ranked = sorted(found["gains"].items(), key=lambda item: -item[1]["expected"])
     rows = [[name, f"{one['prior']:+.1f}", f"{one['expected']:+.1f}", one["rests_on"]] for name, one in ranked]
     header = ["Engine", "Prior", "Expected", "It rests on"]
@@ -82,7 +82,7 @@ def _print_gains(found: "Explanation") -> None:
         say("The domains' probabilities include what corrections taught.")
 
 
-def _print_scores(found: "Explanation") -> None:
+def _print_scores(found: Explanation) -> None:
     from rich.text import Text
 
     decision, probabilities = found["decision"], found["probabilities"]

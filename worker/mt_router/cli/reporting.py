@@ -39,7 +39,7 @@ def _time(option: str, written: str | None, now: datetime) -> datetime | None:
         ) from None
 
 
-def _messages(reader: "Reader", files: list[Path], settings: Settings | None) -> Iterator["Seen"]:
+def _messages(reader: Reader, files: list[Path], settings: Settings | None) -> Iterator[Seen]:
     from mt_router.analysis.traffic.sources import LONGEST_LINE
 
     if files or not settings:
@@ -49,7 +49,7 @@ def _messages(reader: "Reader", files: list[Path], settings: Settings | None) ->
     return reader.topics(KafkaPython(settings.kafka), settings)
 
 
-def _print_summary(found: "TrafficReport", shows_words: bool) -> None:
+def _print_summary(found: TrafficReport, shows_words: bool) -> None:
     from mt_router.analysis.traffic import wording
 
     for line in (wording.scope(found), *wording.gain_sentences(found["gain"], found["total"]["spend"])):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 GC_THRESHOLD = 100_000  # Neither starting nor routing leaves cycles behind, so to look for them often is a waste.
 
 
-def write_decisions(router: "Router", batches: Iterable["Lines"], out: IO[bytes], origin: dict[str, str]) -> int:
+def write_decisions(router: Router, batches: Iterable[Lines], out: IO[bytes], origin: dict[str, str]) -> int:
     """Write a line for each decision or rejection, and return the number of rejections."""
     rejections = 0
     for lines in batches:

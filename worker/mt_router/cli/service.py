@@ -23,7 +23,7 @@ def begin() -> None:
     logs.log_to_stderr()
 
 
-def obey_signals(running: Stoppable, reloader: "Reloader") -> None:
+def obey_signals(running: Stoppable, reloader: Reloader) -> None:
     """Stop on SIGTERM and SIGINT, and reload on SIGHUP."""
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: setattr(running, "stopping", True))

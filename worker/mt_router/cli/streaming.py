@@ -20,7 +20,7 @@ dead_letters = typer.Typer(no_args_is_help=True, help="List dead letters, and se
 Causes = Annotated[list[Cause] | None, typer.Option("--cause", help="Only this cause; may be repeated.")]
 
 
-def _dead_letters(settings: Settings) -> "closing[DeadLetters]":
+def _dead_letters(settings: Settings) -> closing[DeadLetters]:
     from mt_router.stream.kafka_python import KafkaPython
     from mt_router.stream.replay import DeadLetters
 

@@ -40,7 +40,7 @@ class _File:
     """A file that is one document, and where each of its translations goes."""
 
     path: Path
-    source: "SourceFile"
+    source: SourceFile
     outputs: list[Path]
 
 
@@ -77,7 +77,7 @@ def _planned(paths: list[Path], targets: list[str], written: str | None, force: 
     return planned
 
 
-def _with_defaults(router: "Router", record: bytes, defaults: dict[str, Any]) -> bytes:
+def _with_defaults(router: Router, record: bytes, defaults: dict[str, Any]) -> bytes:
     """Give a document the languages and the tenant from the command line that it does not state itself."""
     from mt_router.routing.decoding import with_fields
 
@@ -91,8 +91,8 @@ def _with_defaults(router: "Router", record: bytes, defaults: dict[str, Any]) ->
 
 
 def _routed(
-    router: "Router", paths: list[Path], planned: dict[Path, list[Path]], defaults: dict[str, Any]
-) -> Iterator[tuple[_Line | _File, bytes, "Answer"]]:
+    router: Router, paths: list[Path], planned: dict[Path, list[Path]], defaults: dict[str, Any]
+) -> Iterator[tuple[_Line | _File, bytes, Answer]]:
     from mt_router.translation.files import format_of, read_file
 
     max_bytes = router.settings.limits.max_bytes
@@ -138,7 +138,7 @@ class _Printer:
                 say(f"{output}: translated by {result['engine']} ({result['reason']})")
 
 
-def _report(translator: "Translator", printer: _Printer, started: float) -> None:
+def _report(translator: Translator, printer: _Printer, started: float) -> None:
     sentences = sum(dispatcher.sentences for dispatcher in translator.dispatchers.values())
     outages = [(name, one.outage) for name, one in translator.dispatchers.items()]
     note(

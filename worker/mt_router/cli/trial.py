@@ -26,7 +26,7 @@ def _recipient(settings: Settings, name: str) -> str:
     return f"{connector.kind} at {urlsplit(connector.url).hostname}" if connector.url else connector.kind
 
 
-def _announce(settings: Settings, plan: "Plan", total: int, out: Path) -> None:
+def _announce(settings: Settings, plan: Plan, total: int, out: Path) -> None:
     pairs = {"{source_lang} to {target_lang}".format_map(task.candidate.fields) for task in plan.tasks}
     say(f"{len(plan.tasks):,} of {total:,} text(s) to translate, {', '.join(sorted(pairs))}. Outcomes go to {out}")
     if plan.done:

@@ -37,7 +37,7 @@ def _strengths(written: str) -> list[float]:
     return strengths
 
 
-def _advise(found: "Tuning", name: str, present: Connector) -> None:
+def _advise(found: Tuning, name: str, present: Connector) -> None:
     best = found["best"]
     if not best["strength"]:
         return say('\nNo strength beats plain decoding on this text. For traffic like it, set mixture = "off".')

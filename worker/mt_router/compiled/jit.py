@@ -5,7 +5,7 @@ Arrays are C-contiguous, and offsets rise from 0 to the length of what they inde
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from mt_router.compiled.cache import keep_on_disk
 
 Array = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Callers allocate. Without Numba's runtime, passing an array costs no atomic reference count.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
@@ -29,19 +28,19 @@ def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
     return dispatcher
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use and keep the machine code on disk."""
     dispatcher = _dispatcher(function)
     keep_on_disk(dispatcher, function)
     return cast(Function, dispatcher)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a part of a kernel, to be inlined where it is called."""
     return cast(Function, _dispatcher(function, forceinline=True, no_cpython_wrapper=True))
 
 
-def plain(function: Function) -> Function:
+def plain[Function: Callable[..., Any]](function: Function) -> Function:
     """Leave a function as Python, and let kernels call it too."""
     return cast(Function, register_jitable(forceinline=True)(function))
 

@@ -23,7 +23,7 @@ class Rows(NamedTuple):
     scales: Array  # [lane]: what multiplies the stored values, which may be int16
 
     @classmethod
-    def all_dense(cls, dense: Array) -> "Rows":
+    def all_dense(cls, dense: Array) -> Rows:
         """Wrap a float32 array."""
         nothing = np.empty(0, np.int16), np.empty(0, np.float32)
         return cls(np.empty(0, np.int32), dense, *nothing, np.ones(dense.shape[1], np.float32))

@@ -31,7 +31,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         with open(path, "rb") if plain_name(path) == path else gzip.open(path, "rb") as file:
             try:
                 yield cast(IO[bytes], file)
-            except (EOFError, zlib.error, gzip.BadGzipFile):
+            except EOFError, zlib.error, gzip.BadGzipFile:
                 where = f"{path}, after {file.tell()} bytes"
                 raise CorpusError(f"{where}: the gzip data is truncated or damaged; copy the file again") from None
     except OSError as error:

@@ -25,7 +25,7 @@ def _encoding(path: Path) -> str:
     encoding = found[1].decode() if found and found[1] != b"CHARSET" else "utf-8"
     try:
         b"msgid".decode(encoding, "ignore")
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise CorpusError(f"{path}: the header names the unknown charset {encoding}; correct it") from None
     return encoding
 

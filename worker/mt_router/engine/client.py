@@ -32,7 +32,7 @@ def _delivery(record: Record) -> Delivery | None:
     """Parse a record. Returns None, with a warning, for one that is no JSON object."""
     try:
         decision = json.loads(record.value or b"")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         decision = None
     if isinstance(decision, dict):
         return Delivery(decision, record.key, record.headers)

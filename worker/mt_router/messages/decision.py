@@ -1,11 +1,10 @@
 """A decision: what an engine receives. schemas/decision.schema.json is generated from `Decision`."""
 
 from enum import StrEnum
-from typing import Annotated, Final, Literal, NotRequired
+from typing import Annotated, Final, Literal, NotRequired, TypedDict
 
 from annotated_types import Ge, Le
 from pydantic import GetPydanticSchema
-from typing_extensions import TypedDict
 
 from mt_router.messages.document import DocumentFields
 

@@ -4,9 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NotRequired
-
-from typing_extensions import TypedDict
+from typing import Any, NotRequired, TypedDict
 
 Content = str | list[str]  # running text, or segments that are one sentence each
 
@@ -52,7 +50,7 @@ class Document:
     id: str | int | float = 0
     metadata: Any = None
     detected_lang: str | None = None  # the language of `source_lang`, if that was detected and not declared
-    targets: Sequence["Document"] = ()  # If `target_lang` is a list, a copy for each language, not yet masked.
+    targets: Sequence[Document] = ()  # If `target_lang` is a list, a copy for each language, not yet masked.
 
     def fields(self) -> DocumentFields:
         """Return all the fields, as they were sent."""

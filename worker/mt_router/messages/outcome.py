@@ -1,9 +1,8 @@
 """An outcome: evidence that `build` learns from. schemas/outcome.schema.json is generated from these types."""
 
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, TypedDict
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from mt_router.messages.document import Format
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Annotated, NotRequired, TypeVar
+from typing import Annotated, NotRequired, TypedDict
 
 from annotated_types import Ge
 from pydantic import GetPydanticSchema
-from typing_extensions import TypedDict
 
 from mt_router.messages.document import Document
-
-_Item = TypeVar("_Item")
 
 
 class Cause(StrEnum):
@@ -49,7 +46,7 @@ class Rejection(Exception):
         super().__init__(cause, message)
         self.cause, self.message, self.target = cause, message, target
 
-    def detached(self) -> "Rejection":
+    def detached(self) -> Rejection:
         """Return a copy without the traceback and context, which would keep the document in memory."""
         return Rejection(self.cause, self.message)
 
@@ -61,6 +58,6 @@ class Rejection(Exception):
         return fields
 
 
-def each_of(answer: Sequence[_Item | Rejection] | Rejection) -> Sequence[_Item | Rejection]:
+def each_of[Item](answer: Sequence[Item | Rejection] | Rejection) -> Sequence[Item | Rejection]:
     """Return what a record came to as a sequence, also if it was rejected whole."""
     return (answer,) if isinstance(answer, Rejection) else answer

@@ -1,10 +1,9 @@
 """A result: a document's translation into one language, or why it has none."""
 
 from enum import StrEnum
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import GetPydanticSchema
-from typing_extensions import TypedDict
 
 from mt_router.messages.decision import Count, Marks, ReasonName
 from mt_router.messages.rejection import Cause

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
 
 import numpy as np
 
@@ -28,7 +27,6 @@ from mt_router.text.tokeniser import MASKS
 
 _MOST_TRIES, _SWAP_S = 20, 0.02  # A swap is three renames at most, which take far less than this.
 _GAINS_FILE = "learnt-gains/{}-{}.npy"
-Read = TypeVar("Read")
 
 
 def _closest_profile(profiles: dict[str, Profile], tag: str | None) -> Profile | None:
@@ -181,13 +179,13 @@ def _identity(folder: Path) -> tuple[int, int] | None:
     return status.st_ino, status.st_ctime_ns
 
 
-def despite_swaps(folder: Path, read: Callable[[], Read]) -> Read:
+def despite_swaps[Read](folder: Path, read: Callable[[], Read]) -> Read:
     """Call `read`, and again if it failed while `publish` or `rollback` was swapping the folder."""
     for _ in range(_MOST_TRIES - 1):
         before = _identity(folder)
         try:
             return read()
-        except (BundleError, OSError):
+        except BundleError, OSError:
             time.sleep(_SWAP_S)  # Where the swap is not atomic, the folder is absent for an instant.
             if _identity(folder) == before:
                 raise

@@ -26,7 +26,7 @@ class Tally(NamedTuple):
     sums: Array  # as float64, with room for the measures that add up
 
     @classmethod
-    def of(cls, terms: int, longest: int, width: int) -> "Tally":
+    def of(cls, terms: int, longest: int, width: int) -> Tally:
         """Make room for a text of at most `longest` terms, whose numbers are below `terms`."""
         counts, distinct = np.empty(terms, np.int32), np.empty(min(terms, longest) + 1, np.int32)
         pairs = np.empty((3, _WORDS_PER_SUM * width + WIDE), np.float32)

@@ -29,10 +29,10 @@ class Fit(NamedTuple):
     @property
     def familiarity(self) -> Array:
         """The probability that each row is like the corpora."""
-        return self.familiar.sum(axis=1)  # type: ignore[no-any-return]
+        return self.familiar.sum(axis=1)
 
     @classmethod
-    def all_familiar(cls, probabilities: Array) -> "Fit":
+    def all_familiar(cls, probabilities: Array) -> Fit:
         """Take the text to be like the corpora."""
         return cls(probabilities.astype(float, "C"), np.zeros(probabilities.shape), probabilities.astype(float, "C"))
 

@@ -45,7 +45,7 @@ class GainTables(NamedTuple):
         logits[:, len(self.cluster_gains) :] += np.log(familiarity / (1 - familiarity))[:, None]
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         shares = _CLUSTER_SHARE * odds[:, : len(self.cluster_gains)] / odds.sum(axis=1, keepdims=True)
-        return (1 - shares.sum(axis=1, keepdims=True)) * expected + product(shares, self.cluster_gains)  # type: ignore[no-any-return]
+        return (1 - shares.sum(axis=1, keepdims=True)) * expected + product(shares, self.cluster_gains)
 
 
 @dataclass(frozen=True, eq=False)

@@ -102,7 +102,7 @@ def read_manifest(folder: Path) -> Manifest:
         manifest = json.loads((folder / MANIFEST).read_bytes())
     except OSError as error:
         raise BundleError(f"no bundle at {folder} ({MANIFEST}: {error.strerror}); run `mt-router build`") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         manifest = None
     if not isinstance(manifest, dict):
         raise damaged(folder / MANIFEST, "it is no JSON object")

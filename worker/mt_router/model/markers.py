@@ -17,7 +17,7 @@ class Sentences(NamedTuple):
     ids: Array
     offsets: Array
 
-    def take(self, chosen: Array) -> "Sentences":
+    def take(self, chosen: Array) -> Sentences:
         """Return the sentences with the chosen indexes."""
         positions, offsets = ragged_take(self.offsets, chosen)
         return Sentences(self.ids[positions], offsets)

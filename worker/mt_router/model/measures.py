@@ -44,7 +44,7 @@ class Measures(NamedTuple):
         """Return one section's values, as `[row, domain]`."""
         return self.values[:, section, : self.domains]
 
-    def take(self, chosen: Array) -> "Measures":
+    def take(self, chosen: Array) -> Measures:
         """Return the rows that a mask or indexes choose."""
         return Measures(self.values[chosen], self.domains)
 
@@ -61,7 +61,7 @@ class Selection(NamedTuple):
         return lengths_of(self.offsets) > 1
 
     @classmethod
-    def of_runs(cls, offsets: Array) -> "Selection":
+    def of_runs(cls, offsets: Array) -> Selection:
         """Select all the sentences, in the runs that `offsets` marks."""
         return cls(np.arange(offsets[-1]), offsets)
 

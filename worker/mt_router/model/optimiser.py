@@ -55,7 +55,7 @@ class Workspace(NamedTuple):
     takes_shortcuts: bool  # Where the likelihood is flat, they end at other weights than a bundle of format 1 gave.
 
     @classmethod
-    def of(cls, probabilities: Array, takes_shortcuts: bool = True) -> "Workspace":
+    def of(cls, probabilities: Array, takes_shortcuts: bool = True) -> Workspace:
         """Make room to weigh any of these tokens."""
         width, vectors = len(probabilities), probabilities.shape[1] // WIDE
         floats = np.empty(2 * width + (vectors + 1) * _PER_VECTOR, np.float32)

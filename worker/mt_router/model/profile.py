@@ -44,7 +44,7 @@ class Calibration(NamedTuple):
         return {name: as_lists(part) for name, part in self._asdict().items() if part}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Calibration":
+    def from_json(cls, stored: dict[str, Any]) -> Calibration:
         """Restore the models from the result of `to_json`."""
         return cls(**models_from(stored))
 

@@ -42,7 +42,7 @@ class SubwordModels(NamedTuple):
     order: int
 
     @classmethod
-    def read(cls, bundle: Path, manifest: Manifest, entry: SubwordsEntry) -> "SubwordModels":
+    def read(cls, bundle: Path, manifest: Manifest, entry: SubwordsEntry) -> SubwordModels:
         """Load and check their files. Raises `BundleError`."""
         tables = assembled(SubwordTables, read_arrays(bundle, manifest, folder_of(entry)))
         return cls(tables, tuple(entry["domains"]), entry["order"])

@@ -37,10 +37,10 @@ class Assessment:
     row: int = 0  # its own row in `batch` and in `reading`
     reading: Reading = UNREAD  # what the expected gains are made from
     is_blend: bool = False  # It fits no one domain, but each domain's sentences fit that domain.
-    parts: Sequence["Assessment"] = ()  # the runs that it could be split into
-    targets: Sequence["Assessment"] = ()  # If `target_lang` is a list, one for each language, with these same scores.
+    parts: Sequence[Assessment] = ()  # the runs that it could be split into
+    targets: Sequence[Assessment] = ()  # If `target_lang` is a list, one for each language, with these same scores.
 
-    def taken_as(self, domain: int, domains: int) -> "Assessment":
+    def taken_as(self, domain: int, domains: int) -> Assessment:
         """Return the assessment of this document as surely of one among so many domains. Its scores stay."""
         certain = [float(index == domain) for index in range(domains)]
         return replace(

@@ -215,6 +215,6 @@ def decode_fields(fields: Mapping[str, Any], limits: Limits, names: FieldNames |
         text = SHORTEST_JSON.encode(fields)
     except RecursionError:
         return _too_deep(limits)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return _invalid("a document is a dict of strings, numbers, booleans, None, lists and dicts, with no cycle")
     return decode(text.encode(errors="backslashreplace"), limits, names)  # A lone surrogate becomes its JSON escape.

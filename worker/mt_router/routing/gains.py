@@ -24,7 +24,7 @@ class Reading:
     text: TextBatch | None
     fit: Fit
     is_blend: Array
-    gains: dict[str, "Gains"] = field(default_factory=dict)  # by `Estimator.key`
+    gains: dict[str, Gains] = field(default_factory=dict)  # by `Estimator.key`
 
     @classmethod
     def of_text(cls, text: TextBatch | None) -> Self:
@@ -32,13 +32,13 @@ class Reading:
         rows = len(text.is_running_text) if text else 1
         return cls(text, Fit.all_familiar(np.zeros((rows, 0))), np.zeros(rows, bool))
 
-    def taken_as(self, domain: int, domains: int) -> "Reading":
+    def taken_as(self, domain: int, domains: int) -> Reading:
         """Return a reading in which every document is familiar text of one among so many domains."""
         certain = np.zeros((len(self.is_blend), domains))
         certain[:, domain] = 1
         return Reading(self.text, Fit.all_familiar(certain), np.zeros(len(certain), bool))
 
-    def with_blends(self, rows: Array, shares: Array) -> "Reading":
+    def with_blends(self, rows: Array, shares: Array) -> Reading:
         """Return a reading in which these rows are blends, with `[row, domain]` shares of familiar tokens."""
         fit, is_blend = Fit._make(map(np.copy, self.fit)), self.is_blend.copy()
         fit.familiar[rows], fit.confidences[rows] = shares, shares / shares.sum(axis=1, keepdims=True)
@@ -58,7 +58,7 @@ def _row_keys(values: Array) -> list[bytes]:
 class Gains:
     """The expected gains for a batch, as `[document, engine]`, in the order of the eligible engines."""
 
-    def __init__(self, estimator: "Estimator", prior: Array, expected: Array) -> None:
+    def __init__(self, estimator: Estimator, prior: Array, expected: Array) -> None:
         self.prior, self.expected = prior, expected  # by domains and reach alone, and with the evidence
         self._sources = estimator.settings, estimator.learnt  # kept, so that their ids stay theirs
         self._fallbacks, self._known = estimator.fallback_columns, estimator.known_columns

@@ -24,6 +24,6 @@ def mask_documents(batch: Iterable[Document | Rejection], mask: Mask) -> None:
         for index in range(offsets[row], offsets[row + 1])
     }
     masked = mask(texts, formats)
-    for row in {bisect(offsets, index) - 1 for index in compress(count(), map(is_not, texts, masked))}:
+    for row in {bisect(offsets, index) - 1 for index in compress(count(), map(is_not, texts, masked, strict=True))}:
         own = masked[offsets[row] : offsets[row + 1]]
         documents[row].content = own[0] if isinstance(documents[row].content, str) else own

@@ -115,7 +115,7 @@ class Router:
         self._policies = lru_cache(maxsize=1024 + 2 * varieties)(partial(_new_policy, settings, self.bundle))
 
     @classmethod
-    def from_config(cls, path: str | Path) -> "Router":
+    def from_config(cls, path: str | Path) -> Router:
         """Load a router.toml and its bundle."""
         return cls(load_settings(path))
 

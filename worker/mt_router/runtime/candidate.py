@@ -61,7 +61,7 @@ class Candidate:
         try:
             _send(process.stdin, request)
             answer = pickle.load(process.stdout)
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+        except OSError, EOFError, ValueError, pickle.UnpicklingError:
             process.kill()
             status = process.wait()
             has_hung = timer.finished.wait(0.1)

@@ -35,7 +35,7 @@ class Sample:
     size: int = 0
 
     @classmethod
-    def begin(cls, settings: Settings, unavailable: Unavailable) -> "Sample | None":
+    def begin(cls, settings: Settings, unavailable: Unavailable) -> Sample | None:
         """Return an empty sample, if the settings have a shadow."""
         return cls(settings.shadow.share, unavailable) if settings.shadow else None
 

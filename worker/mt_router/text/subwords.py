@@ -26,7 +26,7 @@ class ModelSource(NamedTuple):
     table: str  # where router.toml names it, for messages
 
     @classmethod
-    def of(cls, config: Connector, folder: Path, table: str) -> "ModelSource":
+    def of(cls, config: Connector, folder: Path, table: str) -> ModelSource:
         """Take `model` as a folder beside router.toml if there is one, and else as a name on the hub."""
         name = config.model or ""
         if (path := folder / Path(name).expanduser()).is_dir():

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +17,7 @@ from mt_router.model.markers import END
 from mt_router.text.tokens import WORD
 from mt_router.training.corpus import Corpus
 
-Bags: TypeAlias = sparse.csr_matrix  # [sentence, word]
+type Bags = sparse.csr_matrix  # [sentence, word]
 # These, and the numbers of rounds and starts below, were set by hand. benchmarks/papers.py measures the result.
 MOST_SUGGESTED = 12
 _SAMPLE = 40_000  # sentences that shape the clusters before all are assigned
@@ -66,7 +65,7 @@ def _embed(bags: Bags, dimensions: int, seed: int) -> Array:
 
 
 def _log_shares(counts: Array) -> Array:
-    return np.log((counts + _SMOOTHING) / (counts + _SMOOTHING).sum(axis=0)).astype(np.float32)  # type: ignore[no-any-return]
+    return np.log((counts + _SMOOTHING) / (counts + _SMOOTHING).sum(axis=0)).astype(np.float32)
 
 
 def _refine(bags: Bags, labels: Array, clusters: int, rounds: int) -> tuple[Array, float]:
@@ -89,7 +88,7 @@ def _refine(bags: Bags, labels: Array, clusters: int, rounds: int) -> tuple[Arra
 
 
 def _assign(bags: Bags, counts: Array) -> Array:
-    return np.asarray(bags @ _log_shares(counts)).argmax(axis=1)  # type: ignore[no-any-return]
+    return np.asarray(bags @ _log_shares(counts)).argmax(axis=1)
 
 
 def _fit(bags: Bags, embedding: Array, clusters: int, seed: int, extra_dimensions: Sequence[int]) -> Array:

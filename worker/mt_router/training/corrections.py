@@ -15,7 +15,7 @@ from mt_router.model.fit import Fit, shifted
 from mt_router.model.profile import Profile
 from mt_router.model.terms import NO_TABLE
 from mt_router.text.batch import analyse
-from mt_router.training.keyness import general_words
+from mt_router.text.word_lists import general_words
 from mt_router.training.outcomes import Example
 from mt_router.training.reading import read_texts
 from mt_router.training.ridge import solve
@@ -39,7 +39,7 @@ def _anchors(samples: Sequence[Sequence[str]], language: str) -> list[str]:
 def _is_right(fit: Fit, truths: Array) -> Array:
     """Mark the rows whose most probable answer, a domain or none, is the true one."""
     answers = [np.column_stack([one, 1 - one.sum(axis=1)]).argmax(axis=1) for one in (fit.confidences, truths)]
-    return np.equal(*answers).astype(float)  # type: ignore[no-any-return]
+    return np.equal(*answers).astype(float)
 
 
 def learn_corrections(

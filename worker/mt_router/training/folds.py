@@ -29,7 +29,7 @@ class HeldOut(NamedTuple):
     labels: Array
     lines: Array
 
-    def where(self, chosen: Array) -> "HeldOut":
+    def where(self, chosen: Array) -> HeldOut:
         """Return the documents that the mask `chosen` selects."""
         return HeldOut(self.measures.take(chosen), self.labels[chosen], self.lines[chosen])
 

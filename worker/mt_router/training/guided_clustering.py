@@ -45,4 +45,4 @@ def by_guide(sides: Sequence[Corpus], guides: Sequence[Corpus], clusters: int, s
     labels = np.unique(by_likelihood(bags_of(guides), clusters, seed), return_inverse=True)[1]
     found = int(labels.max()) + 1
     scores = [_similarities(side, guide, labels, found) for side, guide in zip(sides, guides, strict=False)]
-    return np.sum(scores, axis=0).argmax(axis=1)  # type: ignore[no-any-return]
+    return np.sum(scores, axis=0).argmax(axis=1)

@@ -20,7 +20,7 @@ class Model(NamedTuple):
     ratios: Array  # of each probability to what backing off would give
     used_fixed_discounts: bool
 
-    def compact(self) -> "Model":
+    def compact(self) -> Model:
         """Return it in 32 bits, for holding many at once."""
         probabilities, backoffs, ratios = (own.astype(np.float32) for own in self[1:4])
         return Model(self.rows.astype(np.int32), probabilities, backoffs, ratios, self.used_fixed_discounts)

@@ -21,7 +21,7 @@ class NgramIndex(NamedTuple):
         """Return the rows of the n-grams of one order."""
         return slice(int(self.order_offsets[order - 1]), int(self.order_offsets[order]))
 
-    def within(self, positions: Array) -> tuple["NgramIndex", Array]:
+    def within(self, positions: Array) -> tuple[NgramIndex, Array]:
         """Return an index of only the sentences at `positions`, and the row that each of its n-grams has here."""
         rows, is_used = self.rows[:, positions], np.zeros(len(self.words) + 1, bool)  # The last is for -1.
         is_used[rows] = is_used[: END + 1] = True

@@ -119,7 +119,7 @@ class FeatureValues(NamedTuple):
     values: Array  # [feature, section, lane], as float32
     spreads: Array  # [feature]: the number of domains that have it
 
-    def beside(self, other: "FeatureValues") -> "FeatureValues":
+    def beside(self, other: FeatureValues) -> FeatureValues:
         """Put the sections of another table of the same features after these."""
         return FeatureValues(np.hstack([self.values, other.values]), np.maximum(self.spreads, other.spreads))
 

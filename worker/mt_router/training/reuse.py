@@ -93,7 +93,7 @@ class EarlierBuild:
             for name in files:
                 shutil.copyfile(self._folder / name, out / name)
             verify(out, self._manifest | {"files": files})
-        except (OSError, BundleError):
+        except OSError, BundleError:
             return False
         return True
 

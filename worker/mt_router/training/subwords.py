@@ -85,7 +85,7 @@ def _log_frequencies(counts: Array, wanted: Wanted) -> Array:
         general = np.bincount(ids, shares, len(counts))[: len(counts)] / shares.sum()
         frequencies = _CORPORAS_SHARE * frequencies + (1 - _CORPORAS_SHARE) * general
     frequencies[[UNKNOWN, BEGIN]] = 1  # Markers earn nothing by being rare.
-    return np.log(frequencies).astype(np.float32)  # type: ignore[no-any-return]
+    return np.log(frequencies).astype(np.float32)
 
 
 def estimate_models(texts: Sequence[Sequence[str]], wanted: Wanted, order: int) -> SubwordTables:

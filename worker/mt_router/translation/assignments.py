@@ -70,7 +70,7 @@ class Assignment:
     fields: Fields
 
     @classmethod
-    def read(cls, payload: bytes | None) -> "Assignment":
+    def read(cls, payload: bytes | None) -> Assignment:
         """Parse a decision. Raises `Rejection` for a record that is none."""
         try:
             fields = orjson.loads(payload or b"")

@@ -19,7 +19,7 @@ class Attempt:
 
     job: Job
     unsent: deque[int]
-    done: "asyncio.Future[None]"
+    done: asyncio.Future[None]
     taken: int = 0
 
 
@@ -50,14 +50,14 @@ class Request:
         self.items = [item for item in self.items if not item[0].done.done()]
         return [attempt.job.texts[index] for attempt, index in self.items]
 
-    def halves(self) -> Iterator["Request"]:
+    def halves(self) -> Iterator[Request]:
         """Cut it in two: between documents if it has several, so that a bad one is soon alone."""
         attempts = self.attempts
         middle = attempts[len(attempts) // 2]
         cut = [attempt for attempt, _ in self.items].index(middle) or len(self.items) // 2
         return (Request(items) for items in (self.items[:cut], self.items[cut:]))
 
-    def each_document(self) -> Iterator["Request"]:
+    def each_document(self) -> Iterator[Request]:
         """Cut it into a request for each document."""
         return (Request(list(items)) for _, items in groupby(self.items, itemgetter(0)))
 

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from mt_router.messages.document import Content, Format, characters_in
 from mt_router.messages.result import Error, Failure
@@ -16,12 +15,11 @@ from mt_router.translation.stand_ins import Placed, place, respace
 from mt_router.translation.writing import Writer
 
 Send = Callable[[list[str]], Awaitable[list[str]]]  # Its answers have been through `answers.checked`.
-_Value = TypeVar("_Value")
 _NONE = Losses()
 _LARGE = 50_000  # characters
 
 
-async def by_size(size: int, work: Callable[[], _Value]) -> _Value:
+async def by_size[Value](size: int, work: Callable[[], Value]) -> Value:
     """Do work on a large text in a thread, so that it holds up no other document."""
     return await asyncio.to_thread(work) if size > _LARGE else work()
 

@@ -138,7 +138,7 @@ class Dispatcher:
         except TimeoutError:
             self._is_in_doubt = True  # Each repeat would take as long.
             failure = Failure(Error.ENGINE_FAILED, f"it did not answer within timeout_s = {self._config.timeout_s:g}")
-        except (LookupError, TypeError, AttributeError):
+        except LookupError, TypeError, AttributeError:
             failure = Malformed(Error.BAD_ANSWER, f"its answer is not in the form of kind = '{self._config.kind}'")
         except Exception as error:
             logs.unexpected("internal_error", error, engine=self.name)

@@ -5,18 +5,16 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from typing import Generic, TypeVar
 
 from mt_router.routing.encoding import Answer
 from mt_router.translation.assignments import Fields
 from mt_router.translation.background import event_loop
 from mt_router.translation.translator import Translator
 
-Origin = TypeVar("Origin")
 _MOST_BYTES, _LEAST_BYTES = 8 << 20, 2000  # of documents that await their turn to be handed on, and for each
 
 
-class _Window(Generic[Origin]):
+class _Window[Origin]:
     """The documents under way, oldest first."""
 
     def __init__(self, most_bytes: int) -> None:
@@ -45,7 +43,7 @@ class _Window(Generic[Origin]):
                 self.changed.notify_all()
 
 
-def translate_in_order(
+def translate_in_order[Origin](
     translator: Translator,
     routed: Iterable[tuple[Origin, bytes, Answer]],
     deliver: Callable[[Origin, list[Fields], bool], None],
@@ -74,7 +72,7 @@ def translate_in_order(
         raise window.failure
 
 
-def _finish(window: _Window[Origin], writer: threading.Thread) -> None:
+def _finish[Origin](window: _Window[Origin], writer: threading.Thread) -> None:
     with window.changed:
         window.is_closed = True
         window.changed.notify_all()

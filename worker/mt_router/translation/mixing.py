@@ -31,7 +31,7 @@ class Weights(NamedTuple):
     familiarity: Array  # [sentence]: the probability that its document is like the corpora
     has_stand_ins: Array  # [sentence]
 
-    def take(self, chosen: Sequence[int] | slice) -> "Weights":
+    def take(self, chosen: Sequence[int] | slice) -> Weights:
         """Return those of the chosen sentences, for one batch."""
         return Weights._make(field[chosen] for field in self)
 

@@ -103,7 +103,7 @@ class Writer:
         if not placed.spans:
             return pieces[0]
         markup = [self.shaped.source[start:end] for start, end in placed.spans]
-        return "".join(map(str.__add__, pieces, [*markup, ""]))
+        return "".join(map(str.__add__, pieces, [*markup, ""], strict=True))
 
     def _parted(self, before: str, start: int, end: int) -> str:
         """Return what lies between two sentences. After Chinese or Japanese, other languages need a space there."""

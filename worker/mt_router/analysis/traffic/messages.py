@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 from enum import Enum, auto
 from functools import lru_cache
-from typing import TypeVar
 
 import msgspec
 from msgspec import UNSET, Raw, Struct, UnsetType
@@ -11,7 +10,6 @@ from msgspec import UNSET, Raw, Struct, UnsetType
 from mt_router.messages import languages
 from mt_router.messages.document import Content
 
-_Parsed = TypeVar("_Parsed")
 _ABSENT = Raw()
 _LAST_MS = 253_402_300_800_000  # the end of the year 9999
 
@@ -135,7 +133,7 @@ def _pair(source: str | None, target: str | None) -> tuple[str | None, str | Non
     return _canonical_pair((source or "")[:100], (target or "")[:100])
 
 
-def _parse(decoder: "msgspec.json.Decoder[_Parsed]", raw: bytes | str | Raw) -> _Parsed:
+def _parse[Parsed](decoder: msgspec.json.Decoder[Parsed], raw: bytes | str | Raw) -> Parsed:
     try:
         return decoder.decode(raw)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

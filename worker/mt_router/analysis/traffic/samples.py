@@ -3,7 +3,7 @@
 import random
 import zlib
 from collections.abc import Iterator
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from mt_router.analysis.traffic.ledger import Place, short
 from mt_router.analysis.traffic.messages import Message
@@ -13,12 +13,11 @@ from mt_router.messages.rejection import Rejection
 from mt_router.routing.decoding import format_named
 from mt_router.text.markup.masking import visible
 
-Item = TypeVar("Item")
 _EXCERPT, _MARKED_UP = 1000, 20_000  # characters that are kept of a text, and that are read to find as many visible
 _MOST_DELAYS = 50_000
 
 
-class Reservoir(Generic[Item]):
+class Reservoir[Item]:
     """An even sample of a stream of any length."""
 
     def __init__(self, size: int) -> None:

@@ -40,7 +40,7 @@ def _check_names(settings: Settings, names: Collection[str]) -> None:
         raise ConfigError(f"{unknown[0]}: no engine of this name has a connector; use {', '.join(settings.connected)}")
 
 
-def _started(lane: Lane) -> "Future[None]":
+def _started(lane: Lane) -> Future[None]:
     ended = Future[None]()
 
     def run() -> None:

@@ -17,7 +17,7 @@ class Entry:
     """One record, and what has come of it."""
 
     record: Record
-    task: "asyncio.Task[None] | None" = None  # Only the event loop touches it.
+    task: asyncio.Task[None] | None = None  # Only the event loop touches it.
     outcome: Fields | EncodedDecision | None = None
     is_stopped: bool = False
     is_counted: bool = False  # in the window's totals

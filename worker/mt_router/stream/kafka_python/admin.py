@@ -10,7 +10,7 @@ from kafka.admin import ConfigResource, OffsetSpec
 from mt_router.config.kafka import Kafka
 from mt_router.stream import backend
 from mt_router.stream.backend import Extent, Offsets, Outage, Partition, Refused, TopicInfo, TopicSpec, Unreachable
-from mt_router.stream.kafka_python.calls import Result, bounded, patience_s, quietly
+from mt_router.stream.kafka_python.calls import bounded, patience_s, quietly
 from mt_router.stream.kafka_python.connection import connect
 
 _CONFIG_KEYS = [
@@ -57,7 +57,7 @@ class AdminAdapter:
         self._admin: Any = None
         self._cluster: Any = None
 
-    def _call(self, request: Callable[[Any], Result]) -> Result:
+    def _call[Result](self, request: Callable[[Any], Result]) -> Result:
         """Make a call, and retry it on a new client, since kafka-python's never forgets a coordinator that moved."""
         deadline = time.monotonic() + _RETRY_FOR_S
         while True:

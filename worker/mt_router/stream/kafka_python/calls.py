@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import TypeVar
 
 from kafka import errors
 
@@ -12,7 +11,6 @@ from mt_router.config.kafka import Kafka
 from mt_router.errors import StreamError
 from mt_router.stream.backend import Unreachable
 
-Result = TypeVar("Result")
 PATIENCE_S = 15.0
 
 
@@ -31,7 +29,7 @@ def explain(error: Exception) -> StreamError:
     return Unreachable(f"Kafka failed ({cause})")
 
 
-def bounded(action: Callable[[], Result], seconds: float) -> Result:
+def bounded[Result](action: Callable[[], Result], seconds: float) -> Result:
     """Run `action`. Kafka's errors and the network's become `StreamError`; any other is a bug, and passes on."""
     future: Future[Result] = Future()
 

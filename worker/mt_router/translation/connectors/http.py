@@ -114,7 +114,7 @@ class HttpConnector(Connector):
             return orjson.loads(await self._exchange(fields if as_form else orjson.dumps(fields), headers))
         except aiohttp.ClientSSLError:
             raise Failure(Error.WRONG_ENDPOINT, "TLS failed; check its url and its certificate") from None
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError):
+        except aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError:
             raise Failure(Error.ENGINE_DOWN, f"nothing answers at {urlsplit(self._url).netloc}") from None
         except (aiohttp.ClientError, OSError) as error:
             raise Failure(Error.ENGINE_FAILED, f"the connection broke ({type(error).__name__})") from None

@@ -47,7 +47,7 @@ class Python(Connector):
                 except BaseException as error:
                     future.set_exception(error if isinstance(error, Exception) else RuntimeError())
 
-    def _in_thread(self, texts: list[str], pair: Pair) -> "asyncio.Future[Any]":
+    def _in_thread(self, texts: list[str], pair: Pair) -> asyncio.Future[Any]:
         # The standard pool would keep the process from ending while a call hangs.
         if self._threads < self.config.most_at_once:
             Thread(target=self._work, daemon=True).start()

@@ -23,7 +23,7 @@ def _lacks(tokenizer: Any, character: str) -> bool:
 
 def _shared(word: str, other: str) -> int:
     """Count the characters that two words start with alike."""
-    return sum(takewhile(bool, map(eq, word, other)))
+    return sum(takewhile(bool, map(eq, word, other, strict=False)))
 
 
 class Alphabet:
