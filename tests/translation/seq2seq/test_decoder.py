@@ -146,10 +146,9 @@ def test_a_target_without_models_is_decoded_plainly(through, monkeypatch):
     assert not any(isinstance(one, MixtureLogitsProcessor) for one in calls[0]["logits_processor"])
 
 
-def test_a_prefix_refuses_another_source(through):
-    assert through(document("Bonjour.", source_lang="fr"), prefix="translate English to German: ") == [
-        "language_refused"
-    ]
+def test_a_prefix_keeps_another_source_from_the_model(through):
+    french = document("Bonjour.", source_lang="fr")
+    assert through(french, prefix="translate English to German: ") == ["no_engine"]
 
 
 def test_decoding_stops_once_nobody_waits(tiny, monkeypatch):

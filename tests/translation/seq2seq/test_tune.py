@@ -13,14 +13,12 @@ HELD_OUT = SAMPLE["manuals"][120:]
 
 
 def right_at(monkeypatch, best):
-    """Elsewhere it reverses the start of each sentence."""
+    """Elsewhere it reverses the start of each sentence. Trust is all or none, so that any batch shows the strength."""
+    monkeypatch.setattr("mt_router.translation.logits.trust_in", lambda familiarity: familiarity.round())
 
     def answer(ids, options):
-        return (
-            ids
-            if options["logits_processor"][1].strengths.max() == pytest.approx(best, abs=0.04)
-            else ids[4::-1] + ids[5:]
-        )
+        is_best = options["logits_processor"][1].strengths.max() == pytest.approx(best)
+        return ids if is_best else ids[4::-1] + ids[5:]
 
     return script_generate(monkeypatch, lambda ids, options: answer(ids, options) if len(ids) > 6 else ids)
 
