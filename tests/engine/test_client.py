@@ -51,10 +51,10 @@ class Engine:
     def committed(self):
         return self.pipeline.committed(self.group, self.topic).get(0, 0)
 
-    def run(self, work=None, until=None, tick=None, **settings):
+    def run(self, work=None, until=None, tick=None, batch_size=8, **settings):
         """Until it has worked on the id `until`. Returns the ids of all work that was begun."""
         kafka = self.pipeline.settings.kafka.model_copy(update=settings)
-        self.client = EngineClient(self.topic, self.group, kafka)
+        self.client = EngineClient(self.topic, self.group, kafka, batch_size)
 
         def noting(delivery):
             self.seen.append(delivery.decision["id"])
@@ -116,11 +116,11 @@ def test_a_failed_commit_is_logged_and_made_good_without_repeating_the_work(engi
             wait_for(lambda: "commit_failed" in caplog.text, "the warning", 20)
         finally:
             allow()
-            engine.send(1)
+            engine.send(2)
 
-    engine.send(0)
-    assert engine.run(work, until=1) == [0, 1]
-    assert engine.committed() == 2
+    engine.send(0, 1)  # The second fills the batch, so no fetch meets the denial before the commit does.
+    assert engine.run(work, until=2, batch_size=1) == [0, 1, 2]
+    assert engine.committed() == 3
     assert "commit_failed" in caplog.text
 
 

@@ -113,12 +113,10 @@ def test_every_block_is_of_a_kind_that_is_checked():
 
 
 def with_the_shown_engine(folder):
-    """Add the engine of decoder.md in place of the fallback, with little to decode."""
+    """Make the engine of decoder.md the only one, with little to decode."""
     t5_tokenizer()
     config = folder / "router.toml"
-    config.write_text(
-        config.read_text().partition("[engines.general]")[0] + blocks("decoder.md", "toml")[0] + "beams = 1\n"
-    )
+    config.write_text(config.read_text().partition("[engines.")[0] + blocks("decoder.md", "toml")[0] + "beams = 1\n")
     for path in folder.glob("held-out/*.dev.*"):
         write(path, lines_of(path)[2:4])
 
