@@ -25,6 +25,7 @@ kind = "transformers"
 model = "google-t5/t5-small"
 prefix = "translate English to German: "
 mixture = "hybrid"
+precision = "bfloat16"
 """
 METRICS = {"BLEU": BLEU(force=True), "chrF": CHRF(), "TER": TER()}
 PLAIN = {"mixture": "off"}
@@ -53,7 +54,7 @@ def judged(config, runs, changes, references):
 
 def side_by_side(systems, references):
     """Each system's lines and scores. A system is a router.toml, its documents, and changes to its connector."""
-    with ProcessPoolExecutor(min(os.cpu_count(), 8), get_context("spawn")) as pool:  # One GPU holds 8.
+    with ProcessPoolExecutor(min(os.cpu_count(), 8), get_context("spawn")) as pool:  # Each loads the model.
         futures = {name: pool.submit(judged, *system, references) for name, system in systems.items()}
         return {name: future.result() for name, future in futures.items()}
 
@@ -92,7 +93,7 @@ def strength():
     """The dev lines, which chose the defaults, as one document."""
     config, dev = project(), opus_mix("train", 4700, None)
     systems = {"plain": (config, [dev["en"]], PLAIN)}
-    for discount, own in product((0, DISCOUNT), (0.1, 0.15, 0.2, 0.3, 0.4)):
+    for discount, own in (*product([DISCOUNT], (0.1, 0.2, 0.3, 0.4)), *product([0], (0.1, 0.15, 0.2))):
         systems[f"strength {own}, discount {discount}"] = config, [dev["en"]], {"strength": own, "discount": discount}
     print_scores("The dev lines", side_by_side(systems, dev["de"]), ["plain"])
 

@@ -59,6 +59,11 @@ def test_the_image_runs_the_pinned_python():
     assert set(re.findall(r"FROM python:([\d.]+)", (ROOT / "docker/Dockerfile").read_text())) == {PINNED}
 
 
+def test_the_manual_installs_on_the_pinned_python():
+    manual = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+    assert set(re.findall(r"uv tool install (?:--python (\S+))?", manual)) == {PINNED}  # It ignores .python-version.
+
+
 def test_the_readme_s_demo_installs_the_product_and_a_broker():
     options = re.search(r"(?m)^uv run (.*)mt-router demo", (ROOT / "README.md").read_text(encoding="utf-8"))[1]
     demo, product = ({one.name for one in installed_by(*some)} for some in (shlex.split(options), ["--no-dev"]))

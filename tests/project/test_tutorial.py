@@ -28,7 +28,7 @@ path.write_text(text.replace(line, line + keys) if line in text else text + sys.
 def script(broker):
     steps = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8"))
     text = "\n".join(code if kind == "sh" else shlex.join(["python3", "-c", EDIT, code]) for kind, code in steps)
-    text = text.replace("uv tool install .\n", "").replace("localhost:9092", broker)
+    text = text.replace("uv tool install --python 3.14 .\n", "").replace("localhost:9092", broker)
     return re.sub(
         r"mt-router (?=serve|run-engines)", lambda _: f"MT_ROUTER_HTTP__PORT={free_ports(1)[0]} mt-router ", text
     )
